@@ -1,0 +1,130 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(UCX_CFLAGS) \
+	$(MPI_CFLAGS) $(HWLOC_CFLAGS) $(NUMA_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wno-unused-parameter -Wno-missing-field-initializers
+ARFLAGS = cr
+
+bin_PROGRAMS = perftest perftest-worker
+noinst_LIBRARIES = libcore.a libmeasure.a
+
+# All that needs neither MPI nor UCX.
+libcore_a_SOURCES = \
+	src/perf/base/alloc.c src/perf/base/alloc.h \
+	src/perf/base/channel.c src/perf/base/channel.h \
+	src/perf/base/clock.h \
+	src/perf/base/err.c src/perf/base/err.h \
+	src/perf/base/histogram.c src/perf/base/histogram.h \
+	src/perf/base/json.c src/perf/base/json.h \
+	src/perf/base/pattern.c src/perf/base/pattern.h \
+	src/perf/base/sysfs.c src/perf/base/sysfs.h \
+	src/perf/base/text.c src/perf/base/text.h \
+	src/perf/base/units.c src/perf/base/units.h \
+	src/perf/base/words.c src/perf/base/words.h \
+	src/perf/cli/batch.c src/perf/cli/batch.h \
+	src/perf/cli/job.c src/perf/cli/job.h \
+	src/perf/cli/options.c src/perf/cli/options.def src/perf/cli/options.h \
+	src/perf/cli/repeat.c src/perf/cli/repeat.h \
+	src/perf/cli/ucx_flags.c src/perf/cli/ucx_flags.h \
+	src/perf/judge/limits.c src/perf/judge/limits.h \
+	src/perf/judge/stats.c src/perf/judge/stats.h \
+	src/perf/judge/verdict.c src/perf/judge/verdict.h \
+	src/perf/plan/cluster.c src/perf/plan/cluster.h \
+	src/perf/plan/pairs.c src/perf/plan/pairs.h \
+	src/perf/plan/paths.c src/perf/plan/paths.h \
+	src/perf/plan/place.c src/perf/plan/place.h \
+	src/perf/plan/plan.c src/perf/plan/plan.h \
+	src/perf/report/journal.c src/perf/report/journal.h \
+	src/perf/report/output.c src/perf/report/output.h \
+	src/perf/report/summary.c src/perf/report/summary.h \
+	src/perf/report/table.c src/perf/report/table.h \
+	src/perf/report/terminal.c src/perf/report/terminal.h \
+	src/perf/report/ucx_csv.c src/perf/report/ucx_csv.h \
+	src/perf/run/child.c src/perf/run/child.h \
+	src/perf/run/supervisor.c src/perf/run/supervisor.h \
+	src/perf/run/trial.c src/perf/run/trial.h \
+	src/perf/spec/document.c src/perf/spec/document.h \
+	src/perf/spec/envelope.c src/perf/spec/envelope.h \
+	src/perf/spec/fields.c src/perf/spec/fields.def src/perf/spec/fields.h \
+	src/perf/spec/shipped.h \
+	src/perf/spec/spec.c src/perf/spec/spec.h \
+	src/perf/spec/test.c src/perf/spec/test.h \
+	src/perf/spec/transports.def
+nodist_libcore_a_SOURCES = shipped_files.c
+CORE = libcore.a $(YAML_LIBS) $(JANSSON_LIBS) -lm
+
+perftest_SOURCES = \
+	src/perf/main.c \
+	src/perf/run/fleet.c src/perf/run/fleet.h \
+	src/perf/run/schedule.c src/perf/run/schedule.h \
+	src/perf/run/survey.c src/perf/run/survey.h \
+	src/perf/run/wave.c src/perf/run/wave.h \
+	src/perf/run/world.c src/perf/run/world.h \
+	src/perf/cli/commands.h \
+	src/perf/cli/run.c \
+	src/perf/cli/inspect.c
+perftest_LDADD = $(CORE) $(MPI_LIBS)
+perftest_DEPENDENCIES = libcore.a
+
+libmeasure_a_SOURCES = \
+	src/io/cache.c src/io/cache.h \
+	src/io/file.c \
+	src/io/scratch.c src/io/scratch.h \
+	src/mem/buffer.c src/mem/buffer.h \
+	src/perf/worker/host.c src/perf/worker/host.h \
+	src/perf/worker/legs.c \
+	src/perf/worker/session.c src/perf/worker/session.h \
+	src/transports/backend.h \
+	src/transports/device.c src/transports/device.h \
+	src/transports/loop.h \
+	src/transports/null.c \
+	src/transports/payload.c src/transports/payload.h \
+	src/transports/solo.h \
+	src/transports/tcp.c \
+	src/transports/tcp_socket.c src/transports/tcp_socket.h \
+	src/transports/ucp.c \
+	src/transports/ucp_link.h \
+	src/transports/ucp_path.c \
+	src/transports/ucp_setup.c \
+	src/transports/uct.c \
+	src/transports/uct_caps.c \
+	src/transports/uct_link.h \
+	src/transports/uct_setup.c \
+	src/transports/ucx.c src/transports/ucx.h
+MEASURE = libmeasure.a $(CORE) $(UCX_LIBS) $(HWLOC_LIBS) $(NUMA_LIBS)
+
+perftest_worker_SOURCES = src/perf/worker/main.c
+perftest_worker_LDADD = $(MEASURE)
+perftest_worker_DEPENDENCIES = libmeasure.a libcore.a
+
+SUITES = \
+	specs/default.yaml \
+	specs/file.yaml \
+	specs/null.yaml \
+	specs/tcp.yaml \
+	specs/ucp.yaml \
+	specs/uct.yaml
+ENVELOPES = \
+	specs/envelopes/aarch64.yaml \
+	specs/envelopes/emulated.yaml \
+	specs/envelopes/loopback.yaml \
+	specs/envelopes/ppc64le.yaml \
+	specs/envelopes/rdma.yaml \
+	specs/envelopes/shared-memory.yaml \
+	specs/envelopes/storage.yaml \
+	specs/envelopes/ucx-upstream.yaml \
+	specs/envelopes/x86_64.yaml
+shipped_files.c: src/perf/spec/embed.sh $(SUITES) $(ENVELOPES) Makefile
+	$(AM_V_GEN)(cd $(srcdir) && src/perf/spec/embed.sh shipped_suites $(SUITES) && \
+		src/perf/spec/embed.sh shipped_envelopes $(ENVELOPES)) >$@.new && mv $@.new $@
+
+CLEANFILES = shipped_files.c
+EXTRA_DIST = src/perf/spec/embed.sh $(SUITES) $(ENVELOPES)
+
+EXTRA_PROGRAMS = contrib/bench/bare
+contrib_bench_bare_SOURCES = contrib/bench/bare.c
+contrib_bench_bare_LDADD = $(UCX_LIBS)
+CLEANFILES += $(EXTRA_PROGRAMS)
+
+.PHONY: bench
+bench: all contrib/bench/bare$(EXEEXT)
+	BUILD_DIR=$(builddir) $(srcdir)/test/rig/isolate python3 -B $(srcdir)/contrib/bench/main.py

@@ -1,0 +1,9 @@
+# What `mpirun -np 2 perftest` runs.
+version: 1
+include: [uct, file]
+tests:
+  - {name: tcp latency, transport: tcp, pattern: pingpong, size: 8,    metric: latency}
+  - {name: tcp bw,      transport: tcp, pattern: stream,   size: 1MiB, metric: bandwidth}
+  - {name: tag latency, transport: ucp, tl: auto, op: tag, pattern: pingpong, size: 8,    metric: latency}
+  - {name: tag bw,      transport: ucp, tl: auto, op: tag, pattern: stream,   size: 1MiB, metric: bandwidth}
+  - {name: null rate,   transport: "null", pattern: stream, metric: rate}

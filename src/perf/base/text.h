@@ -1,0 +1,33 @@
+/* Text for people: suggestions, and words that survive a shell or a glob. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+/* The index of `word` in a NULL-terminated list, in any letter case, or -1. */
+int word_index(const char *const *words, const char *word);
+
+/* The entry of a NULL-terminated list that `word` is most likely a slip for, or NULL. */
+const char *closest_word(const char *const *words, const char *word);
+
+/* Joins a NULL-terminated list with ", ". The caller frees the result. */
+char *join_words(const char *const *words);
+
+bool is_glob(const char *text);
+/* Letter case is ignored. */
+bool glob_matches(const char *glob, const char *text);
+/* A glob that matches `text` alone. The caller frees it. */
+char *glob_escape(const char *text);
+
+/* Writes a space and then `word`, quoted where a POSIX shell needs it. */
+void put_shell_word(FILE *out, const char *word);
+
+/* Whether `word` is an item of a comma-separated list, in any letter case. */
+bool list_has(const char *list, const char *word);
+
+/* The caller frees the result. */
+char *lower_case(const char *text);
+
+/* Writes one CSV cell that a spreadsheet will read as text, never as a formula. */
+void put_csv_text(FILE *out, const char *text);

@@ -1,0 +1,53 @@
+/* Numbers with units, as people write and read them. Values are in base units. */
+#pragma once
+
+#include "perf/base/err.h"
+
+#include <sched.h>
+#include <stdint.h>
+
+enum dimension {
+    DIM_NONE,      /* no value was given */
+    DIM_TIME,      /* seconds */
+    DIM_RATE,      /* operations per second */
+    DIM_BANDWIDTH, /* bytes per second */
+    DIM_LINK,      /* a share of the link rate; 1 is all of it */
+};
+
+struct quantity {
+    enum dimension dimension;
+    double value;
+};
+
+#define LIST_MAX 64
+
+struct list {
+    unsigned count;
+    uint64_t at[LIST_MAX];
+};
+
+/* A short text, returned by value. */
+struct label {
+    char text[64];
+};
+
+/* Each parser refuses anything left over after the number and its unit. */
+bool parse_number(const char *text, double *number, struct err *err);
+bool parse_count(const char *text, uint64_t *count, struct err *err);
+bool parse_size(const char *text, uint64_t *bytes, struct err *err);
+bool parse_duration(const char *text, int64_t *ns, struct err *err);
+bool parse_quantity(const char *text, struct quantity *quantity, struct err *err);
+
+/* Sizes and A..B sweeps, separated by commas. A sweep doubles from A and ends with B. */
+bool parse_sizes(const char *text, struct list *sizes, struct err *err);
+
+/* A list in the kernel's form, such as 0-15,32-47. */
+bool parse_cpus(const char *text, cpu_set_t *cpus, struct err *err);
+
+/* What a dimension measures, with an example, for messages. */
+const char *dimension_name(enum dimension dimension);
+
+/* Three significant digits. */
+struct label format_quantity(double value, enum dimension dimension);
+/* Exact: parse_size() reads it back. */
+struct label format_size(uint64_t bytes);

@@ -1,0 +1,60 @@
+#include "perf/base/words.h"
+
+#include "perf/base/alloc.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define BYTES_MAX (8 << 20)
+#define WORDS_MAX 500000
+
+char *file_read(const char *path, size_t *size, struct err *err)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        err_set(err, "%s: %m", path);
+        return NULL;
+    }
+    char *bytes = xcalloc(BYTES_MAX + 2, 1);
+    *size = fread(bytes, 1, BYTES_MAX + 1, file);
+    const bool ok = ferror(file) ? fail(err, "%s: %m", path)
+                                 : *size <= BYTES_MAX || fail(err, "%s: the file is larger than 8 MiB", path);
+    fclose(file);
+    if (ok)
+        return bytes;
+    free(bytes);
+    return NULL;
+}
+
+static bool split_lines(json_t *lines, char *text, const char *path, struct err *err)
+{
+    size_t total = 0;
+    for (int number = 1; text; number++) {
+        char *line = strsep(&text, "\n");
+        json_auto_t *words = json_array();
+        line[strcspn(line, "#")] = '\0';
+        for (char *word; (word = strtok_r(line, " \t\r", &line));) {
+            if (json_array_append_new(words, json_string(word)) != 0)
+                return fail(err, "%s:%d: save the file as UTF-8 text", path, number);
+            if (++total > WORDS_MAX)
+                return fail(err, "%s:%d: the file has more than 500,000 words", path, number);
+        }
+        if (json_array_size(words) > 0)
+            json_array_append_new(lines, json_pack("{si sO}", "line", number, "words", words));
+    }
+    return true;
+}
+
+json_t *words_read(const char *path, struct err *err)
+{
+    size_t size;
+    char *text = file_read(path, &size, err);
+    if (!text)
+        return NULL;
+    json_auto_t *lines = json_array();
+    const bool ok = strlen(text) == size
+                        ? split_lines(lines, text + (strncmp(text, "\ufeff", 3) == 0 ? 3 : 0), path, err)
+                        : fail(err, "%s: save the file as UTF-8 text", path);
+    free(text);
+    return ok ? json_incref(lines) : NULL;
+}

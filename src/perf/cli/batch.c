@@ -1,0 +1,113 @@
+#include "perf/cli/batch.h"
+
+#include "perf/base/alloc.h"
+#include "perf/base/words.h"
+#include "perf/cli/ucx_flags.h"
+
+struct product {
+    struct batch *batch;
+    json_t *files; /* for each, its lines, each with a "label" and its "flags" */
+    struct spec *spec;
+    const struct selection *selection;
+    struct err *err;
+};
+
+static json_t *read_batch(const char *path, struct err *err)
+{
+    json_auto_t *lines = words_read(path, err);
+    size_t i;
+    json_t *line;
+    if (lines && json_array_size(lines) == 0) {
+        err_set(err, "%s: the batch file has no tests", path);
+        return NULL;
+    }
+    json_array_foreach(lines, i, line) {
+        json_t *words = json_object_get(line, "words");
+        json_t *flags = json_object();
+        json_object_set_new(line, "flags", flags);
+        json_object_set(line, "label", json_array_get(words, 0));
+        json_array_remove(words, 0);
+        if (!ucx_flags_parse(flags, words, NULL, err)) {
+            err_prefix(err, "%s:%d: ", path, (int)get_int(line, "line"));
+            return NULL;
+        }
+    }
+    return json_incref(lines);
+}
+
+/* Some combinations of a product are bound to make no sense. Each becomes an error of its own. */
+static bool add_row(struct product *product, const json_t *flags, const char *name, const char *origin)
+{
+    struct spec *spec = product->spec;
+    struct err *err = product->err;
+    json_auto_t *row = ucx_flags_row(flags, false);
+    if (!row)
+        return fail(err, "%s: no test is named; add -t, such as -t am_lat", origin);
+    json_object_set_new(row, "name", json_string(name));
+    if (spec_add(spec, origin, row, product->selection, err))
+        return true;
+    if (json_array_size(product->files) == 0)
+        return fail_within(err, "%s: ", origin);
+
+    const size_t before = spec->count;
+    const struct err problem = *err;
+    json_auto_t *minimal = ucx_flags_row(flags, true);
+    json_object_set_new(minimal, "name", json_string(name));
+    if (!spec_add(spec, origin, minimal, product->selection, err))
+        return fail_within(err, "%s: ", origin);
+    if (spec->count > before)
+        spec->rows[before].problem = xformat("%s", problem.text);
+    return true;
+}
+
+static bool expand(struct product *product, json_t *flags, json_t *labels, const char *name, const char *origin)
+{
+    const size_t depth = json_array_size(labels);
+    if (depth == json_array_size(product->files)) {
+        name = depth ? name : get_text(flags, "t");
+        json_object_set_new(product->batch->labels, name, json_copy(labels));
+        return add_row(product, flags, name, origin);
+    }
+    bool ok = true;
+    const json_t *lines = json_array_get(product->files, depth);
+    for (size_t i = 0; ok && i < json_array_size(lines); i++) {
+        const json_t *line = json_array_get(lines, i);
+        json_auto_t *merged = json_copy(flags);
+        char *longer = xformat("%s%s%s", name, depth ? "/" : "", get_text(line, "label"));
+        char *place = xformat("%s:%d", json_string_value(json_array_get(product->batch->files, depth)),
+                              (int)get_int(line, "line"));
+        json_object_update(merged, json_object_get(line, "flags"));
+        json_array_append(labels, json_object_get(line, "label"));
+        ok = expand(product, merged, labels, longer, place);
+        json_array_remove(labels, depth);
+        free(longer);
+        free(place);
+    }
+    return ok;
+}
+
+bool batch_load(struct batch *batch, const json_t *words, struct spec *spec,
+                const struct selection *selection, struct err *err)
+{
+    *batch = (struct batch){json_object(), json_array(), json_object()};
+    if (!ucx_flags_parse(batch->flags, words, batch->files, err))
+        return false;
+    json_auto_t *files = json_array();
+    json_auto_t *labels = json_array();
+    size_t rows = 1;
+    for (size_t i = 0; i < json_array_size(batch->files); i++) {
+        if (json_array_append_new(files, read_batch(json_string_value(json_array_get(batch->files, i)), err)) != 0)
+            return false;
+        if ((rows *= json_array_size(json_array_get(files, i))) > ROWS_MAX)
+            return fail(err, "the batch files make more than %d rows", ROWS_MAX);
+    }
+    return expand(&(struct product){batch, files, spec, selection, err}, batch->flags, labels, "",
+                  "the command line");
+}
+
+void batch_free(struct batch *batch)
+{
+    json_decref(batch->flags);
+    json_decref(batch->files);
+    json_decref(batch->labels);
+}

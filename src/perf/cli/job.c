@@ -1,0 +1,99 @@
+#include "perf/cli/job.h"
+
+#include "perf/base/alloc.h"
+#include "perf/base/text.h"
+
+#include <string.h>
+
+static bool assign_option(struct job *job, const struct options *options, enum option_id id, struct err *err)
+{
+    const char *value = option_value(options, id);
+    if (!value)
+        return true;
+    char *assignment = xformat("%s=%s", option_name(id), value);
+    const bool ok = settings_assign(job->selection.set, assignment, err) || fail_within(err, "--");
+    free(assignment);
+    return ok;
+}
+
+static bool take_link_rate(struct rules *rules, const char *text, struct err *err)
+{
+    struct quantity rate;
+    if (!parse_quantity(text, &rate, err))
+        return fail_within(err, "--link-rate: ");
+    rules->link_rate = rate.value;
+    return (rate.dimension == DIM_BANDWIDTH && rate.value > 0) ||
+           fail(err, "--link-rate: \"%s\" is not a bandwidth, such as 200Gb/s", text);
+}
+
+bool job_start(struct job *job, const struct options *options, struct err *err)
+{
+    const char *link_rate = option_value(options, OPTION_LINK_RATE);
+    size_t i;
+    json_t *value;
+    *job = (struct job){.selection = {options->values[OPTION_ONLY], json_object()},
+                        .inputs = json_copy(options->operands)};
+    json_array_foreach(options->values[OPTION_SET], i, value)
+        if (!settings_assign(job->selection.set, json_string_value(value), err))
+            return fail_within(err, "--set: ");
+    if (!assign_option(job, options, OPTION_DIR, err) || !assign_option(job, options, OPTION_TIMEOUT, err) ||
+        (link_rate && !take_link_rate(&job->rules, link_rate, err)))
+        return false;
+
+    /* The last --envelope comes first. */
+    const json_t *envelopes = options->values[OPTION_ENVELOPE];
+    json_array_extend(job->inputs, options->values[OPTION_ENVELOPE]);
+    for (i = json_array_size(envelopes); i-- > 0;)
+        if (!envelopes_load(&job->rules.given, json_string_value(json_array_get(envelopes, i)), err))
+            return false;
+    job->rules.measure_only = option_value(options, OPTION_MEASURE_ONLY);
+    return true;
+}
+
+static bool load_operand(struct job *job, const char *name, bool envelopes_too, struct err *err)
+{
+    const bool envelope = envelopes_too && !shipped_find(shipped_suites, name) && shipped_find(shipped_envelopes, name);
+    struct document doc;
+    if (!document_open(&doc, name, envelope ? shipped_envelopes : shipped_suites, "suite", err))
+        return false;
+    if (document_has(&doc, "tests") || !(document_has(&doc, "limits") || document_has(&doc, "base")))
+        return spec_read(&job->spec, &doc, &job->selection, err);
+    if (envelopes_too)
+        return envelopes_read(&job->rules.given, &doc, err);
+    document_close(&doc);
+    return fail(err, "%s is an envelope, not a spec; pass it with --envelope", name);
+}
+
+/* ucx_perftest's flags ask for no verdict, unless the command line also gives limits. */
+static bool load_ucx_rows(struct job *job, const struct options *options, struct err *err)
+{
+    const json_t *set = job->selection.set;
+    if (json_array_size(options->operands) > 0)
+        return fail(err, "give either specs or ucx_perftest's flags; to change a spec's rows, use --set");
+    job->rules.measure_only |= job->rules.given.count == 0 && !json_object_get(set, "min") && !json_object_get(set, "max");
+    return batch_load(&job->batch, options->ucx_words, &job->spec, &job->selection, err) &&
+           json_array_extend(job->inputs, job->batch.files) == 0;
+}
+
+bool job_load(struct job *job, const struct options *options, bool envelopes_too, struct err *err)
+{
+    bool ok = true;
+    struct document doc;
+    if (json_array_size(options->ucx_words) > 0)
+        ok = load_ucx_rows(job, options, err);
+    else if (json_array_size(options->operands) == 0)
+        ok = document_open_shipped(&doc, shipped_find(shipped_suites, "default"), err) &&
+             spec_read(&job->spec, &doc, &job->selection, err);
+    for (size_t i = 0; ok && i < json_array_size(options->operands); i++)
+        ok = load_operand(job, json_string_value(json_array_get(options->operands, i)), envelopes_too, err);
+    return ok && spec_finish(&job->spec, &job->selection, err);
+}
+
+void job_free(struct job *job)
+{
+    json_decref(job->selection.set);
+    json_decref(job->inputs);
+    spec_free(&job->spec);
+    rules_free(&job->rules);
+    batch_free(&job->batch);
+}

@@ -1,0 +1,162 @@
+#include "perf/cli/options.h"
+
+#include "perf/base/alloc.h"
+#include "perf/cli/ucx_flags.h"
+#include "perf/spec/fields.h"
+
+#include <string.h>
+
+static const char *const command_names[] = {"run", "validate", "list", "devices", "keys", "help", "version", NULL};
+
+#define SELECTS (BIT(COMMAND_RUN) | BIT(COMMAND_VALIDATE) | BIT(COMMAND_LIST))
+#define JUDGES (BIT(COMMAND_RUN) | BIT(COMMAND_VALIDATE))
+#define WRITES BIT(COMMAND_RUN)
+#define ANYWHERE UINT32_MAX
+
+static const char *const option_names[] = {
+#define OPTION(id, name, ...) name,
+#include "perf/cli/options.def"
+#undef OPTION
+    NULL};
+
+static const struct {
+    const char *argument;
+    unsigned commands;
+    const char *help;
+} table[] = {
+#define OPTION(id, name, ...) {__VA_ARGS__},
+#include "perf/cli/options.def"
+#undef OPTION
+};
+
+/* Arguments may be file names, which need not be UTF-8. */
+static void append(json_t *array, const char *text)
+{
+    json_array_append_new(array, json_string_nocheck(text));
+}
+
+/* Takes the option at `**words`, and its argument. */
+static bool take_long(struct options *options, char ***words, struct err *err)
+{
+    const char *word = **words + 2;
+    const char *equals = strchr(word, '=');
+    char *name = xformat("%.*s", (int)strcspn(word, "="), word);
+    unsigned id;
+    const bool known = parse_choice(option_names, "option", name, &id, err);
+    free(name);
+    if (!known)
+        return false;
+    if (!table[id].argument && equals)
+        return fail(err, "--%s takes no value", option_names[id]);
+    if (table[id].argument && !equals && !(*words)[1])
+        return fail(err, "--%s needs a value: %s", option_names[id], table[id].argument);
+    append(options->values[id], equals ? equals + 1 : table[id].argument ? *++*words : "");
+    return true;
+}
+
+static bool take_words(struct options *options, char **words, struct err *err)
+{
+    bool literal = false;
+    for (; *words; words++) {
+        const char *word = *words;
+        if (literal || word[0] != '-' || !word[1]) {
+            append(options->operands, word);
+        } else if (strcmp(word, "--") == 0) {
+            literal = true;
+        } else if (strcmp(word, "-h") == 0) {
+            append(options->values[OPTION_HELP], "");
+        } else if (word[1] == '-') {
+            if (!take_long(options, &words, err))
+                return false;
+        } else {
+            append(options->ucx_words, word);
+            if (ucx_flag_takes_next(word) && words[1])
+                append(options->ucx_words, *++words);
+        }
+    }
+    return true;
+}
+
+static bool take_command(struct options *options, struct err *err)
+{
+    const char *word = json_string_value(json_array_get(options->operands, 0));
+    unsigned command = COMMAND_RUN;
+    if (word && !parse_choice(command_names, "command", word, &command, err)) {
+        if (json_array_size(options->ucx_words) > 0)
+            return fail(err, "\"%s\": there is no server to name; mpirun starts both ends", word);
+        if (strpbrk(word, "./") || shipped_find(shipped_suites, word))
+            return fail(err, "unknown command \"%s\"; to run it, write `perftest run %s`", word, word);
+        return false;
+    }
+    options->command = command;
+    json_array_remove(options->operands, 0);
+    return true;
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct err *err)
+{
+    *options = (struct options){.program = argv[0], .operands = json_array(), .ucx_words = json_array()};
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        options->values[id] = json_array();
+    const bool taken = argc < 1 || take_words(options, argv + 1, err);
+    struct err later;
+    if (!take_command(options, taken ? err : &later) || !taken)
+        return false;
+
+    if (option_value(options, OPTION_HELP) || option_value(options, OPTION_VERSION)) {
+        options->command = option_value(options, OPTION_HELP) ? COMMAND_HELP : COMMAND_VERSION;
+        return true;
+    }
+    const char *command = command_names[options->command];
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (option_value(options, id) && !(table[id].commands & BIT(options->command)))
+            return fail(err, "%s has no option --%s", command, option_names[id]);
+    if (json_array_size(options->ucx_words) > 0 && !(SELECTS & BIT(options->command)))
+        return fail(err, "%s has no option %s", command, json_string_value(json_array_get(options->ucx_words, 0)));
+    return true;
+}
+
+void options_free(struct options *options)
+{
+    json_decref(options->operands);
+    json_decref(options->ucx_words);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        json_decref(options->values[id]);
+}
+
+const char *option_value(const struct options *options, enum option_id id)
+{
+    const json_t *values = options->values[id];
+    return json_string_value(json_array_get(values, json_array_size(values) - 1));
+}
+
+const char *option_name(enum option_id id)
+{
+    return option_names[id];
+}
+
+void options_help(FILE *out)
+{
+    fputs("Measures an interconnect, and says whether it is as fast as it should be.\n\n"
+          "  mpirun -np 2 perftest                  the built-in suite, on every transport found\n"
+          "  mpirun -np N perftest run SPEC...      spec files, or shipped suites by name\n"
+          "  mpirun -np 2 perftest -t put_bw ...    the flags of ucx_perftest\n"
+          "  perftest validate FILE...              check specs and envelopes\n"
+          "  perftest list [SPEC...]                the shipped suites and envelopes, or a spec's rows\n"
+          "  perftest devices                       the transports and devices of this host\n"
+          "  perftest keys                          the keys of a spec's rows\n\nOptions:\n",
+          out);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        fprintf(out, "  --%s %-*s %s\n", option_names[id], 21 - (int)strlen(option_names[id]),
+                table[id].argument ? table[id].argument : "", table[id].help);
+    fputs("\nFlags of ucx_perftest, which imply --measure-only:\n", out);
+    ucx_flags_help(out);
+    fputs("\nExit status: 0 pass, 1 fail, 2 bad usage, 3 error or nothing measured, 4 undecided.\n", out);
+}
+
+enum status complain(const struct err *err, enum status status)
+{
+    fflush(stdout);
+    fprintf(stderr, "perftest: %s\n", err->text);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Which limits apply to a result. */
+#pragma once
+
+#include "perf/spec/envelope.h"
+#include "perf/spec/spec.h"
+
+struct limits {
+    double min, max;    /* NaN where there is none */
+    char origin[512];   /* the entry that won, and any that scaled it */
+    const char *source; /* where that entry says its figures come from; may be NULL */
+    const char *lack;   /* when there are no limits: why */
+};
+
+struct rules {
+    struct envelopes given;  /* --envelope */
+    json_t *default_numbers; /* where in `defaults` each architecture's envelopes are */
+    struct envelopes *defaults;
+    size_t default_count;
+    double link_rate; /* bytes per second; 0 when not given */
+    bool measure_only;
+};
+
+/* `fingerprint` is that of the record's first host. */
+struct limits limits_find(struct rules *rules, const struct row *row, const json_t *record,
+                          const json_t *fingerprint);
+
+/* Refuses, before anything runs, limits that could only be passed over in silence. */
+bool limits_check(const struct rules *rules, const struct spec *spec, struct err *err);
+
+void rules_free(struct rules *rules);

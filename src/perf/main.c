@@ -1,0 +1,61 @@
+/* perftest: one for each rank. It plans, supervises a worker, judges and reports. */
+#include "config.h"
+#include "perf/cli/commands.h"
+#include "perf/run/world.h"
+#include "perf/spec/fields.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* Only rank 0 reads files and prints. It hands the others the status to exit with. */
+static int run_on_all_ranks(const struct options *options, const struct err *misuse)
+{
+    const bool launched = world_is_launched();
+    int status;
+    if (launched && world_start() != 0) {
+        status = fleet_serve();
+    } else {
+        struct fleet fleet;
+        fleet_start(&fleet, launched ? world_size() : 1);
+        status = misuse ? complain(misuse, STATUS_USAGE) : command_run(options, &fleet);
+        fleet_finish(&fleet, status);
+    }
+    if (launched)
+        world_finish(status);
+    return status;
+}
+
+static int dispatch(const struct options *options, const struct err *misuse)
+{
+    if (options->command == COMMAND_RUN)
+        return run_on_all_ranks(options, misuse);
+    if (misuse)
+        return complain(misuse, STATUS_USAGE);
+    switch (options->command) {
+    case COMMAND_VALIDATE: return command_validate(options);
+    case COMMAND_LIST: return command_list(options);
+    case COMMAND_DEVICES: return command_devices(options);
+    case COMMAND_KEYS: fields_print(stdout); break;
+    case COMMAND_VERSION: puts("perftest " PACKAGE_VERSION); break;
+    default: options_help(stdout);
+    }
+    return STATUS_OK;
+}
+
+int main(int argc, char **argv)
+{
+    /* If stdout was closed, the next file that we open must not take its place. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    /* A reader that has left must not cost the stored result or the verdict. */
+    signal(SIGPIPE, SIG_IGN);
+
+    struct options options;
+    struct err err;
+    const bool usable = options_parse(&options, argc, argv, &err);
+    const int status = dispatch(&options, usable ? NULL : &err);
+    options_free(&options);
+    return status;
+}

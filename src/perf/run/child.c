@@ -1,0 +1,140 @@
+#include "perf/run/child.h"
+
+#include "perf/base/alloc.h"
+#include "perf/base/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define KILL_WAIT_NS (500 * MS)
+
+static char *worker_path(const char *given)
+{
+    const char *named = *given ? given : getenv("PERFTEST_WORKER");
+    if (named && *named)
+        return xformat("%s", named);
+    char self[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+        return xformat("perftest-worker");
+    return xformat("%.*sperftest-worker", (int)(basename(self) - self), self);
+}
+
+/* The caller frees the array and each entry. */
+static char **environment(const json_t *additions)
+{
+    char **entries = NULL;
+    size_t count = 0;
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)additions, name, value)
+        *APPEND(entries, count) = xformat("%s=%s", name, json_string_value(value));
+    for (char **entry = environ; *entry; entry++)
+        if (!json_object_getn(additions, *entry, strcspn(*entry, "=")))
+            *APPEND(entries, count) = xformat("%s", *entry);
+    *APPEND(entries, count) = NULL;
+    return entries;
+}
+
+/* In a process group of its own, the worker does not get the launcher's signals, so an interrupted
+ * run is not mistaken for a crashed case. */
+static int spawn(struct child *child, char *path, int socket, const json_t *env)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, child->log_fd, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, child->log_fd, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, socket, WORKER_FD);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    char **entries = environment(env);
+    const int error = posix_spawn(&child->pid, path, &actions, &attributes, (char *[]){path, NULL}, entries);
+    for (char **entry = entries; *entry; entry++)
+        free(*entry);
+    free(entries);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+bool child_start(struct child *child, const char *path, const json_t *env, struct err *err)
+{
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+        return fail(err, "cannot make a socket pair: %m");
+    setsockopt(sockets[0], SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 2}, sizeof(struct timeval));
+    *child = (struct child){.channel.fd = sockets[0], .log_fd = memfd_create("perftest-log", MFD_CLOEXEC)};
+    char *program = worker_path(path);
+    errno = spawn(child, program, sockets[1], env);
+    const bool ok = errno == 0 || fail(err, "cannot start %s: %m", program);
+    free(program);
+    close(sockets[1]);
+    if (!ok) {
+        channel_close(&child->channel);
+        close(child->log_fd);
+        child->pid = 0;
+    }
+    return ok;
+}
+
+static bool reap(pid_t pid, int *status, int64_t wait_ns)
+{
+    const int64_t start = now_ns();
+    while (waitpid(pid, status, WNOHANG) == 0) {
+        const int64_t waited = now_ns() - start;
+        if (waited >= wait_ns)
+            return false;
+        sleep_ns(50 * US + waited / 8);
+    }
+    return true;
+}
+
+int child_stop(struct child *child, int64_t grace_ns)
+{
+    int status = -1;
+    if (!child->pid)
+        return status;
+    channel_close(&child->channel);
+    close(child->log_fd);
+    if (!reap(child->pid, &status, grace_ns)) {
+        kill(-child->pid, SIGKILL);
+        reap(child->pid, &status, KILL_WAIT_NS); /* a stuck mount can outlast this */
+    }
+    child->pid = 0;
+    return status;
+}
+
+bool child_is_stopped(const struct child *child)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child->pid, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
+}
+
+void child_take_log(struct child *child, struct err *err)
+{
+    static const char *const marks[] = {"UCX  ERROR", "Fatal", "Assertion", "error", "UCX  WARN"};
+    char log[8192] = "";
+    if (pread(child->log_fd, log, sizeof log - 1, 0) <= 0 || ftruncate(child->log_fd, 0) != 0)
+        return;
+    lseek(child->log_fd, 0, SEEK_SET);
+    if (getenv("PERFTEST_WORKER_LOG"))
+        fputs(log, stderr);
+    for (size_t i = 0; err && i < COUNT_OF(marks); i++) {
+        const char *line = strstr(log, marks[i]);
+        if (line) {
+            err_append(err, " (%.*s)",
+                     (int)MIN(strcspn(line, "\n"), 300), line);
+            return;
+        }
+    }
+}

@@ -1,0 +1,162 @@
+#include "perf/run/world.h"
+
+#include "perf/base/alloc.h"
+#include "perf/base/clock.h"
+
+#include <mpi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FINISH_SECONDS 10
+
+/* A message on its way, in either direction. */
+struct transfer {
+    MPI_Request request;
+    char *text;
+    int from; /* -1 for one that we send */
+};
+
+static struct transfer *transfers;
+static size_t transfer_count;
+static volatile sig_atomic_t interrupted, final_status;
+
+bool world_is_launched(void)
+{
+    return getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+}
+
+/* Within one host, MPI need not probe the fabric, which takes ten times as long as the rest of its
+ * start. Across hosts, and where the user has settings, their choice stands. */
+static void start_quickly(void)
+{
+    const char *size = getenv("OMPI_COMM_WORLD_SIZE");
+    const char *local = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    const char *home = getenv("HOME");
+    char *settings = xformat("%s/.openmpi/mca-params.conf", home ? home : "");
+    if (size && local && strcmp(size, local) == 0 && access(settings, F_OK) != 0)
+        setenv("OMPI_MCA_pml", "ob1", 0);
+    free(settings);
+}
+
+static void on_interrupt(int signal)
+{
+    interrupted = 1;
+}
+
+int world_start(void)
+{
+    int rank;
+    start_quickly();
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    return rank;
+}
+
+int world_size(void)
+{
+    int size;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    return size;
+}
+
+bool world_interrupted(void)
+{
+    return interrupted;
+}
+
+json_t *world_library(void)
+{
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(version, &length);
+    version[strcspn(version, ",\n")] = '\0';
+    return new_text(version);
+}
+
+void world_send(int rank, const json_t *message)
+{
+    struct transfer *transfer = APPEND(transfers, transfer_count);
+    *transfer = (struct transfer){.text = allocated(json_dumps(message, JSON_COMPACT)), .from = -1};
+    MPI_Isend(transfer->text, (int)strlen(transfer->text), MPI_CHAR, rank, 0, MPI_COMM_WORLD,
+              &transfer->request);
+}
+
+static bool start_receive(void)
+{
+    int found, length;
+    MPI_Status status;
+    MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, &status);
+    if (!found)
+        return false;
+    MPI_Get_count(&status, MPI_CHAR, &length);
+    struct transfer *transfer = APPEND(transfers, transfer_count);
+    *transfer = (struct transfer){.text = xcalloc((size_t)length + 1, 1), .from = status.MPI_SOURCE};
+    MPI_Irecv(transfer->text, length, MPI_CHAR, transfer->from, 0, MPI_COMM_WORLD, &transfer->request);
+    return true;
+}
+
+json_t *world_receive(int *rank)
+{
+    /* A probe looks first and makes progress after, so it takes two to see what has just come. */
+    if (!start_receive())
+        start_receive();
+    json_t *message = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < transfer_count; i++) {
+        int done = 0;
+        if (!message)
+            MPI_Test(&transfers[i].request, &done, MPI_STATUS_IGNORE);
+        if (!done) {
+            transfers[kept++] = transfers[i];
+            continue;
+        }
+        if (transfers[i].from >= 0) {
+            *rank = transfers[i].from;
+            message = json_loads(transfers[i].text, 0, NULL);
+        }
+        free(transfers[i].text);
+    }
+    transfer_count = kept;
+    return message;
+}
+
+bool world_is_sending(void)
+{
+    return transfer_count > 0;
+}
+
+int64_t world_pause_ns(int64_t waited_ns)
+{
+    return MIN(10 * US + waited_ns / 16, 10 * MS);
+}
+
+static void on_alarm(int signal)
+{
+    _exit(final_status);
+}
+
+void world_finish(int status)
+{
+    int rank;
+    fflush(NULL);
+    final_status = status;
+    signal(SIGALRM, on_alarm);
+    alarm(FINISH_SECONDS);
+    while (transfer_count > 0) {
+        json_decref(world_receive(&rank));
+        sleep_ns(10 * US);
+    }
+    MPI_Finalize();
+    alarm(0);
+}
+
+void world_abort(int status)
+{
+    fflush(NULL);
+    _exit(status);
+}

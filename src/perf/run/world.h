@@ -1,0 +1,31 @@
+/* JSON messages between ranks. Every wait sleeps and has a deadline: MPI's own waits spin, which
+ * would take a worker's core, and MPI may be running over the very fabric that is failing. */
+#pragma once
+
+#include "perf/base/json.h"
+
+/* Whether an MPI launcher started this process. */
+bool world_is_launched(void);
+
+/* Returns our rank. From here on, SIGINT and SIGTERM only make world_interrupted() true. */
+int world_start(void);
+int world_size(void);
+bool world_interrupted(void);
+/* The MPI library that was loaded, as a new string. */
+json_t *world_library(void);
+
+/* Does not wait. The message goes out during later calls. */
+void world_send(int rank, const json_t *message);
+/* Returns a new reference and its sender, or NULL if nothing has arrived. */
+json_t *world_receive(int *rank);
+
+/* Whether a message is still on its way, and needs more calls of world_receive(). */
+bool world_is_sending(void);
+
+/* How long to sleep before the next look, having waited `waited_ns` so far. */
+int64_t world_pause_ns(int64_t waited_ns);
+
+/* Leaves MPI in step with the other ranks, but gives up on them after a few seconds. */
+void world_finish(int status);
+/* Exits at once, without MPI. The launcher then ends the other ranks. */
+_Noreturn void world_abort(int status);

@@ -1,0 +1,190 @@
+#include "perf/spec/fields.h"
+
+#include "perf/base/alloc.h"
+#include "perf/base/clock.h"
+#include "perf/base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define TEXT_MAX 4096
+
+const char *const op_names[] = {"send",  "am",  "put",    "get",  "add",   "fadd", "swap",
+                                "cswap", "tag", "stream", "read", "write", NULL};
+const char *const pattern_names[] = {"pingpong", "stream", NULL};
+const char *const metric_names[] = {"latency", "rate", "bandwidth",      "p50", "p99",
+                                    "p99.9",   "max",  "worst-interval", NULL};
+const char *const layout_names[] = {"auto",  "short",  "shortiov", "bcopy",
+                                    "zcopy", "contig", "iov",      NULL};
+const char *const wait_names[] = {"poll", "sleep", NULL};
+static const char *const verify_names[] = {"last", "full", NULL};
+static const char *const connect_names[] = {"auto", "ep", "iface", NULL};
+static const char *const thread_mode_names[] = {"single", "serialized", "multi", NULL};
+static const char *const family_names[] = {"auto", "ipv4", "ipv6", NULL};
+static const char *const engine_names[] = {"pread", "pwrite", NULL};
+static const char *const cache_names[] = {"cached", "cold", NULL};
+
+const char *const transport_names[] = {
+#define TRANSPORT(name, ...) #name,
+#include "perf/spec/transports.def"
+#undef TRANSPORT
+    NULL};
+
+const struct transport_info transports[] = {
+#define TRANSPORT(name, ...) {__VA_ARGS__},
+#include "perf/spec/transports.def"
+#undef TRANSPORT
+};
+
+const char *const key_names[] = {
+#define FIELD(key, ...) #key,
+#include "perf/spec/fields.def"
+#undef FIELD
+    NULL};
+
+#define TIB (UINT64_C(1) << 40)
+#define ANY NULL, 0, 0
+#define ONE_OF(names) names, 0, 0
+#define WITHIN(least, most) NULL, least, most
+#define ON(name) BIT(TRANSPORT_##name)
+#define ALL (BIT(TRANSPORT_COUNT) - 1)
+#define UCX (ON(uct) | ON(ucp))
+#define NETWORK (ALL & ~(ON(file) | ON(null)))
+
+const struct field fields[] = {
+#define FIELD(key, kind, ...) {KIND_##kind, offsetof(struct test, key), __VA_ARGS__},
+#include "perf/spec/fields.def"
+#undef FIELD
+};
+
+bool parse_choice(const char *const *choices, const char *what, const char *word, unsigned *index,
+                  struct err *err)
+{
+    const int found = word_index(choices, word);
+    if (found >= 0) {
+        *index = (unsigned)found;
+        return true;
+    }
+    const char *guess = closest_word(choices, word);
+    if (guess)
+        return fail(err, "unknown %s \"%.80s\"; did you mean \"%s\"?", what, word, guess);
+    char *all = join_words(choices);
+    err_set(err, "unknown %s \"%.80s\"; use one of %s", what, word, all);
+    free(all);
+    return false;
+}
+
+bool parse_flag(const char *text, bool *flag, struct err *err)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", NULL};
+    const int index = word_index(words, text);
+    *flag = index % 2 == 1;
+    return index >= 0 || fail(err, "\"%s\" is neither true nor false", text);
+}
+
+static bool check_text(const char *text, struct err *err)
+{
+    if (strlen(text) > TEXT_MAX)
+        return fail(err, "the text is longer than %d bytes", TEXT_MAX);
+    for (; *text; text++)
+        if (iscntrl((unsigned char)*text))
+            return fail(err, "the text holds a control character");
+    return true;
+}
+
+static bool check_range(const struct field *field, uint64_t value, struct err *err)
+{
+    if (value >= field->least && value <= field->most)
+        return true;
+    const uint64_t bound = value < field->least ? field->least : field->most;
+    struct label label = format_size(bound);
+    if (field->kind == KIND_DURATION)
+        label = format_quantity(to_seconds((int64_t)bound), DIM_TIME);
+    else if (field->kind == KIND_COUNT)
+        snprintf(label.text, sizeof label.text, "%" PRIu64, bound);
+    return fail(err, "must be at %s %s", value < field->least ? "least" : "most", label.text);
+}
+
+static bool parse_list(const struct field *field, const char *text, struct list *list,
+                       struct err *err)
+{
+    bool ok = parse_sizes(text, list, err);
+    for (unsigned i = 0; ok && i < list->count; i++)
+        ok = check_range(field, list->at[i], err);
+    return ok;
+}
+
+static bool parse_value(const struct field *field, const char *text, void *to, struct err *err)
+{
+    switch (field->kind) {
+    case KIND_TEXT: *(const char **)to = text; return check_text(text, err);
+    case KIND_CPUS: *(const char **)to = text; return parse_cpus(text, &(cpu_set_t){0}, err);
+    case KIND_CHOICE: return parse_choice(field->choices, "value", text, to, err);
+    case KIND_FLAG: return parse_flag(text, to, err);
+    case KIND_COUNT: return parse_count(text, to, err) && check_range(field, *(uint64_t *)to, err);
+    case KIND_SIZE: return parse_size(text, to, err) && check_range(field, *(uint64_t *)to, err);
+    case KIND_SIZES: return parse_list(field, text, to, err);
+    case KIND_DURATION:
+        return parse_duration(text, to, err) && check_range(field, *(uint64_t *)to, err);
+    case KIND_NUMBER:
+        return parse_number(text, to, err) &&
+               (*(double *)to <= (double)field->most ||
+                fail(err, "must be at most %" PRIu64, field->most));
+    case KIND_LIMIT: return parse_quantity(text, to, err);
+    default: return fail(err, "must be a mapping, such as {UCX_RNDV_THRESH: 8k}");
+    }
+}
+
+bool field_parse(struct test *test, enum key key, json_t *value, struct err *err)
+{
+    const struct field *field = &fields[key];
+    void *to = (char *)test + field->offset;
+    if (field->kind == KIND_MAP && json_is_object(value)) {
+        *(json_t **)to = value;
+        return true;
+    }
+    if (json_string_length(value) == 0)
+        return fail(err, "%s: needs a value", key_names[key]);
+    return parse_value(field, json_string_value(value), to, err) ||
+           fail_within(err, "%s: ", key_names[key]);
+}
+
+void field_default(struct test *test, enum key key)
+{
+    struct err never;
+    parse_value(&fields[key], fields[key].fallback, (char *)test + fields[key].offset, &never);
+}
+
+bool limits_agree(struct quantity min, struct quantity max, struct err *err)
+{
+    if (min.dimension == DIM_NONE || max.dimension == DIM_NONE)
+        return true;
+    const struct label low = format_quantity(min.value, min.dimension);
+    const struct label high = format_quantity(max.value, max.dimension);
+    if (min.dimension == max.dimension)
+        return min.value <= max.value || fail(err, "min %s is above max %s", low.text, high.text);
+    return (limit_fits(min, METRIC_BANDWIDTH) && limit_fits(max, METRIC_BANDWIDTH)) ||
+           fail(err, "min %s and max %s measure different things", low.text, high.text);
+}
+
+void fields_print(FILE *out)
+{
+    static const char *const kind_names[] = {"text", "mapping", NULL,       "true, false", "count",
+                                             "size", "sizes",   "duration", "number", "limit", "CPU list"};
+    fputs("| Key | Transports | Values | Default | Meaning |\n|---|---|---|---|---|\n", out);
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        const struct field *field = &fields[key];
+        const char *users[TRANSPORT_COUNT + 1] = {"all"};
+        for (unsigned i = 0, count = 0; i < TRANSPORT_COUNT && field->transports != ALL; i++)
+            if (field->transports & BIT(i))
+                users[count++] = transport_names[i];
+        char *where = join_words(users);
+        char *choices = field->choices ? join_words(field->choices) : NULL;
+        fprintf(out, "| `%s` | %s | %s | %s | %s |\n", key_names[key], where,
+                choices ? choices : kind_names[field->kind], field->fallback ? field->fallback : "",
+                field->help);
+        free(where);
+        free(choices);
+    }
+}

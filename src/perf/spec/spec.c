@@ -1,0 +1,311 @@
+#include "perf/spec/spec.h"
+
+#include "perf/base/alloc.h"
+#include "perf/base/text.h"
+#include "perf/spec/document.h"
+#include "perf/spec/fields.h"
+
+#include <string.h>
+
+/* One layer of a row's settings: the file's defaults, the row itself, or --set. */
+struct layer {
+    json_t *settings;
+    yaml_node_t *nodes[KEY_COUNT];
+};
+
+enum { LAYER_DEFAULTS, LAYER_ROW, LAYER_SET, LAYER_COUNT };
+
+static bool check_value(enum key key, json_t *value, struct err *err)
+{
+    struct test scratch;
+    return field_parse(&scratch, key, value, err);
+}
+
+static void put_setting(json_t *settings, enum key key, json_t *value)
+{
+    json_t *old = json_object_get(settings, key_names[key]);
+    if (json_is_object(old))
+        json_object_update(old, value);
+    else
+        json_object_set_new(settings, key_names[key],
+                            json_is_object(value) ? json_copy(value) : json_incref(value));
+}
+
+bool settings_assign(json_t *set, const char *assignment, struct err *err)
+{
+    const char *equals = strchr(assignment, '=');
+    if (!equals)
+        return fail(err, "\"%s\" is not KEY=VALUE", assignment);
+    const size_t length = strlen(equals + 1);
+    const bool list = length > 1 && equals[1] == '[' && equals[length] == ']';
+    json_auto_t *name = json_stringn(assignment, (size_t)(equals - assignment));
+    json_auto_t *value = json_string(equals + 1);
+    if (!name || !value)
+        return fail(err, "the text is not valid UTF-8");
+
+    unsigned key = KEY_env;
+    const char *word = json_string_value(name);
+    if (strncasecmp(word, "env.", 4) == 0 && word[4])
+        value = json_pack("{so}", word + 4, value);
+    else if (!parse_choice(key_names, "key", word, &key, err))
+        return false;
+    else if (key == KEY_env)
+        return fail(err, "write env.NAME=VALUE");
+    if (list && fields[key].kind == KIND_SIZES)
+        json_string_setn(value, equals + 2, length - 2);
+    if (!check_value(key, value, err))
+        return false;
+    put_setting(set, key, value);
+    return true;
+}
+
+/* A list of sizes becomes the one text that --set would take. */
+static json_t *read_sizes(struct document *doc, yaml_node_t *node, struct err *err)
+{
+    json_auto_t *texts = document_texts(doc, node, err);
+    if (!texts)
+        return NULL;
+    const char *words[LIST_MAX + 2] = {0};
+    for (size_t i = 0; i < MIN(json_array_size(texts), LIST_MAX + 1); i++) {
+        words[i] = json_string_value(json_array_get(texts, i));
+        if (strchr(words[i], ',')) {
+            (void)fail_at(doc, node, err, "\"%s\": a comma is ambiguous; write 1000 or [8, 64]",
+                          words[i]);
+            return NULL;
+        }
+    }
+    char *joined = join_words(words);
+    json_t *value = json_string(joined);
+    free(joined);
+    return value;
+}
+
+static json_t *read_value(struct document *doc, enum key key, yaml_node_t *node, struct err *err)
+{
+    if (fields[key].kind == KIND_SIZES)
+        return read_sizes(doc, node, err);
+    if (fields[key].kind == KIND_MAP)
+        return document_object(doc, node, err);
+    return json_string(document_text(doc, node, err));
+}
+
+static bool read_layer(struct document *doc, yaml_node_t *node, struct layer *layer,
+                       struct err *err)
+{
+    json_object_clear(layer->settings);
+    if (!document_mapping(doc, node, key_names, layer->nodes, err))
+        return false;
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        if (!layer->nodes[key])
+            continue;
+        json_auto_t *value = read_value(doc, key, layer->nodes[key], err);
+        if (!value)
+            return false;
+        if (!check_value(key, value, err))
+            return located(doc, layer->nodes[key], err);
+        json_object_set(layer->settings, key_names[key], value);
+    }
+    return true;
+}
+
+/* The index of the last of the first `count` layers that has `key`, or -1. */
+static int layer_of(const struct layer *layers, int count, enum key key)
+{
+    while (--count >= 0 && !json_object_get(layers[count].settings, key_names[key]))
+        ;
+    return count;
+}
+
+/* Later layers win. Defaults and --set reach only the transports that have the key. */
+static json_t *merge_layers(const struct layer *layers, int count)
+{
+    const int named = layer_of(layers, count, KEY_transport);
+    const int transport =
+        named < 0 ? 0 : word_index(transport_names, get_text(layers[named].settings, "transport"));
+    json_t *merged = json_object();
+    for (int i = 0; i < count; i++) {
+        if (json_object_get(layers[i].settings, "iterations"))
+            json_object_del(merged, "duration");
+        if (json_object_get(layers[i].settings, "duration"))
+            json_object_del(merged, "iterations");
+        for (enum key key = 0; key < KEY_COUNT; key++) {
+            json_t *value = json_object_get(layers[i].settings, key_names[key]);
+            if (value && (i == LAYER_ROW || fields[key].transports & BIT(MAX(transport, 0))))
+                put_setting(merged, key, value);
+        }
+    }
+    return merged;
+}
+
+static bool is_selected(const struct selection *selection, const char *name)
+{
+    size_t i;
+    json_t *glob;
+    json_array_foreach(selection->only, i, glob)
+        if (glob_matches(json_string_value(glob), name))
+            return true;
+    return json_array_size(selection->only) == 0;
+}
+
+/* Checks the row and, if it is selected, appends it without its origins. */
+static bool add_row(struct spec *spec, struct layer *layers, const struct selection *selection,
+                    enum key *culprit, struct err *err)
+{
+    const int named = MAX(layer_of(layers, LAYER_SET, KEY_name), 0);
+    const bool selected = is_selected(selection, get_text(layers[named].settings, "name"));
+    layers[LAYER_SET].settings = selected ? selection->set : NULL;
+    json_auto_t *settings = merge_layers(layers, LAYER_COUNT);
+    struct test test;
+    if (!test_parse(&test, settings, culprit, err)) {
+        if (layer_of(layers, LAYER_COUNT, *culprit) == LAYER_SET)
+            err_prefix(err, "with --set %s: ", key_names[*culprit]);
+        return false;
+    }
+    if (selected && spec->count == ROWS_MAX)
+        return fail(err, "a run has at most %d rows", ROWS_MAX);
+    if (selected)
+        *APPEND(spec->rows, spec->count) = (struct row){test, .settings = json_incref(settings)};
+    return true;
+}
+
+static void name_origins(struct row *row, const struct layer *layers, const char *origin)
+{
+    const int layer = MAX(layer_of(layers, LAYER_COUNT, KEY_min), //
+                          layer_of(layers, LAYER_COUNT, KEY_max));
+    row->origin = xformat("%s", origin);
+    row->limit_origin = xformat("%s%s", layer == LAYER_SET ? "--set" : origin,
+                                layer == LAYER_DEFAULTS ? ", from the file's defaults" : "");
+}
+
+static bool read_row(struct spec *spec, struct document *doc, yaml_node_t *node,
+                     struct layer *layers, const struct selection *selection, struct err *err)
+{
+    const size_t before = spec->count;
+    enum key culprit = KEY_name;
+    if (!read_layer(doc, node, &layers[LAYER_ROW], err))
+        return false;
+    if (!add_row(spec, layers, selection, &culprit, err)) {
+        const int layer = layer_of(layers, LAYER_COUNT, culprit);
+        return located(doc, layer < 0 || layer == LAYER_SET ? node : layers[layer].nodes[culprit],
+                       err);
+    }
+    if (spec->count > before) {
+        char *origin = xformat("%s:%zu", doc->name, node->start_mark.line + 1);
+        name_origins(&spec->rows[before], layers, origin);
+        free(origin);
+    }
+    return true;
+}
+
+static bool read_spec(struct spec *spec, struct document *doc, const struct selection *selection,
+                      struct err *err)
+{
+    enum { VERSION, DEFAULTS, INCLUDE, TESTS, COUNT };
+    static const char *const keys[] = {"version", "defaults", "include", "tests", NULL};
+    yaml_node_t *top[COUNT];
+    if (!document_root(doc, keys, top, err))
+        return false;
+
+    for (size_t i = 0; top[INCLUDE] && i < document_count(top[INCLUDE]); i++) {
+        struct document suite;
+        if (!document_open_named(&suite, doc, document_item(doc, top[INCLUDE], i), shipped_suites, err) ||
+            !spec_read(spec, &suite, selection, err))
+            return false;
+    }
+    yaml_node_t *tests = top[TESTS];
+    if (!tests && top[INCLUDE])
+        return true;
+    if (!tests || tests->type != YAML_SEQUENCE_NODE || document_count(tests) == 0)
+        return fail_at(doc, tests ? tests : top[VERSION], err, "\"tests\" must list some rows");
+
+    json_auto_t *defaults = json_object();
+    json_auto_t *own = json_object();
+    struct layer layers[LAYER_COUNT] = {{.settings = defaults}, {.settings = own}};
+    bool ok = !top[DEFAULTS] || read_layer(doc, top[DEFAULTS], &layers[LAYER_DEFAULTS], err);
+    for (size_t i = 0; ok && i < document_count(tests); i++)
+        ok = read_row(spec, doc, document_item(doc, tests, i), layers, selection, err);
+    return ok;
+}
+
+bool spec_read(struct spec *spec, struct document *doc, const struct selection *selection,
+               struct err *err)
+{
+    const bool ok = read_spec(spec, doc, selection, err);
+    document_close(doc);
+    return ok;
+}
+
+bool spec_load(struct spec *spec, const char *name, const struct selection *selection,
+               struct err *err)
+{
+    struct document doc;
+    return document_open(&doc, name, shipped_suites, "suite", err) && spec_read(spec, &doc, selection, err);
+}
+
+bool spec_add(struct spec *spec, const char *origin, json_t *settings,
+              const struct selection *selection, struct err *err)
+{
+    const size_t before = spec->count;
+    struct layer layers[LAYER_COUNT] = {[LAYER_ROW] = {.settings = settings}};
+    enum key culprit;
+    if (!add_row(spec, layers, selection, &culprit, err))
+        return false;
+    if (spec->count > before)
+        name_origins(&spec->rows[before], layers, origin);
+    return true;
+}
+
+static bool check_distinct(const struct spec *spec, struct err *err)
+{
+    json_auto_t *seen = json_object();
+    for (const struct row *row = spec->rows; row < spec->rows + spec->count; row++) {
+        const struct test *test = &row->test;
+        char *identity = xformat("%s\n%u\n%s\n%s\n%s", test->name, test->transport,
+                                 get_text(row->settings, "tl"), get_text(row->settings, "device"),
+                                 get_text(row->settings, "size"));
+        const json_t *twin = json_object_get(seen, identity);
+        if (!twin)
+            json_object_set_new(seen, identity, json_integer(row - spec->rows));
+        free(identity);
+        if (twin)
+            return fail(err, "%s: duplicate row \"%s\", as at %s; give each its own name",
+                        row->origin, test->name, spec->rows[json_integer_value(twin)].origin);
+    }
+    return true;
+}
+
+bool spec_finish(const struct spec *spec, const struct selection *selection, struct err *err)
+{
+    size_t i;
+    const char *key;
+    json_t *value;
+    json_array_foreach(selection->only, i, value) {
+        bool used = json_object_get(selection->set, "name") && spec->count > 0;
+        for (size_t row = 0; row < spec->count; row++)
+            used |= glob_matches(json_string_value(value), spec->rows[row].test.name);
+        if (!used)
+            return fail(err, "--only \"%s\" matches no row; see `perftest list SPEC`",
+                        json_string_value(value));
+    }
+    json_object_foreach(selection->set, key, value) {
+        /* Scripts pass --dir whether or not the spec has file rows. */
+        bool used = strcmp(key, "dir") == 0;
+        for (size_t row = 0; row < spec->count; row++)
+            used |= json_object_get(spec->rows[row].settings, key) != NULL;
+        if (!used)
+            return fail(err, "--set %s: no selected row has a transport with that key", key);
+    }
+    return check_distinct(spec, err);
+}
+
+void spec_free(struct spec *spec)
+{
+    for (size_t i = 0; i < spec->count; i++) {
+        json_decref(spec->rows[i].settings);
+        free(spec->rows[i].problem);
+        free(spec->rows[i].origin);
+        free(spec->rows[i].limit_origin);
+    }
+    free(spec->rows);
+    *spec = (struct spec){0};
+}

@@ -1,0 +1,144 @@
+/* A test: one row of a spec, with every key parsed and every default filled in. */
+#pragma once
+
+#include "perf/base/json.h"
+#include "perf/base/units.h"
+
+#define BIT(n) (1U << (n))
+#define THREADS_MAX 256
+#define STREAMS_MAX 128
+
+/* The names of these enums' values are in fields.c. */
+enum op {
+    OP_SEND, /* of the transports that have no `op` key */
+    OP_AM,
+    OP_PUT,
+    OP_GET,
+    OP_ADD,
+    OP_FADD,
+    OP_SWAP,
+    OP_CSWAP,
+    OP_TAG,
+    OP_STREAM,
+    OP_READ,
+    OP_WRITE,
+};
+#define OPS_ATOMIC (BIT(OP_ADD) | BIT(OP_FADD) | BIT(OP_SWAP) | BIT(OP_CSWAP))
+/* The receiver takes part in each message. */
+#define OPS_TWO_SIDED (BIT(OP_SEND) | BIT(OP_AM) | BIT(OP_TAG) | BIT(OP_STREAM))
+/* Each one brings an answer back, so its completion proves its delivery. */
+#define OPS_FETCHING (BIT(OP_GET) | BIT(OP_FADD) | BIT(OP_SWAP) | BIT(OP_CSWAP))
+#define OPS_UCT (BIT(OP_AM) | BIT(OP_PUT) | BIT(OP_GET) | OPS_ATOMIC)
+#define OPS_UCP (OPS_UCT | BIT(OP_TAG) | BIT(OP_STREAM))
+
+enum pattern { PATTERN_PINGPONG, PATTERN_STREAM };
+enum metric {
+    METRIC_LATENCY,
+    METRIC_RATE,
+    METRIC_BANDWIDTH,
+    METRIC_P50,
+    METRIC_P99,
+    METRIC_P999,
+    METRIC_MAX,
+    METRIC_WORST_INTERVAL,
+};
+enum layout {
+    LAYOUT_AUTO,
+    LAYOUT_SHORT,
+    LAYOUT_SHORTIOV,
+    LAYOUT_BCOPY,
+    LAYOUT_ZCOPY,
+    LAYOUT_CONTIG,
+    LAYOUT_IOV,
+};
+enum wait { WAIT_POLL, WAIT_SLEEP };
+enum verify { VERIFY_LAST, VERIFY_FULL };
+enum connect { CONNECT_AUTO, CONNECT_EP, CONNECT_IFACE };
+enum thread_mode { THREAD_SINGLE, THREAD_SERIALIZED, THREAD_MULTI };
+enum family { FAMILY_AUTO, FAMILY_IPV4, FAMILY_IPV6 };
+enum engine { ENGINE_PREAD, ENGINE_PWRITE };
+enum cache { CACHE_CACHED, CACHE_COLD };
+
+enum transport {
+#define TRANSPORT(name, ...) TRANSPORT_##name,
+#include "perf/spec/transports.def"
+#undef TRANSPORT
+    TRANSPORT_COUNT
+};
+
+struct transport_info {
+    unsigned ends;
+    unsigned ops;
+    const char *help;
+};
+
+enum key {
+#define FIELD(key, ...) KEY_##key,
+#include "perf/spec/fields.def"
+#undef FIELD
+    KEY_COUNT
+};
+
+/* What each kind of field is stored as. Text and maps are borrowed from the row's settings. */
+#define TYPE_TEXT const char *
+#define TYPE_CPUS const char *
+#define TYPE_MAP json_t *
+#define TYPE_CHOICE unsigned
+#define TYPE_FLAG bool
+#define TYPE_COUNT uint64_t
+#define TYPE_SIZE uint64_t
+#define TYPE_SIZES struct list
+#define TYPE_DURATION int64_t /* nanoseconds */
+#define TYPE_NUMBER double
+#define TYPE_LIMIT struct quantity
+
+struct test {
+#define FIELD(key, kind, ...) TYPE_##kind key;
+#include "perf/spec/fields.def"
+#undef FIELD
+    bool given[KEY_COUNT]; /* by the user, as opposed to a default */
+};
+
+extern const struct transport_info transports[TRANSPORT_COUNT];
+/* Each ends with NULL. */
+extern const char *const transport_names[], *const op_names[], *const pattern_names[],
+    *const metric_names[], *const layout_names[], *const wait_names[], *const key_names[];
+
+/* Builds a test from `settings`, an object of texts by key, which must outlive it. On failure
+ * `culprit` is the key at fault. */
+bool test_parse(struct test *test, json_t *settings, enum key *culprit, struct err *err);
+
+static inline bool op_is(const struct test *test, unsigned ops)
+{
+    return ops & BIT(test->op);
+}
+
+static inline enum dimension metric_dimension(enum metric metric)
+{
+    switch (metric) {
+    case METRIC_RATE: return DIM_RATE;
+    case METRIC_BANDWIDTH:
+    case METRIC_WORST_INTERVAL: return DIM_BANDWIDTH;
+    default: return DIM_TIME;
+    }
+}
+
+/* The percentile of the time per message that a metric stands on, or 0 for the mean. */
+static inline double metric_percentile(enum metric metric)
+{
+    switch (metric) {
+    case METRIC_P50: return 50;
+    case METRIC_P99: return 99;
+    case METRIC_P999: return 99.9;
+    case METRIC_MAX:
+    case METRIC_WORST_INTERVAL: return 100;
+    default: return 0;
+    }
+}
+
+/* Whether a limit can bound a metric. One that was not given fits all. */
+static inline bool limit_fits(struct quantity limit, enum metric metric)
+{
+    const enum dimension dimension = limit.dimension == DIM_LINK ? DIM_BANDWIDTH : limit.dimension;
+    return dimension == DIM_NONE || dimension == metric_dimension(metric);
+}

@@ -1,0 +1,69 @@
+/* What the worker asks of a transport. A back end never prints, exits or calls MPI.
+ *
+ * A round opens a link, connects it, runs some legs over it, and closes it. A leg is a number of
+ * messages that both ends know beforehand, so its loop needs neither a clock nor an end marker. */
+#pragma once
+
+#include "perf/base/histogram.h"
+#include "perf/spec/test.h"
+#include "transports/payload.h"
+
+struct leg {
+    uint64_t count;
+    uint64_t seed; /* of its data; the same at both ends, and new for each leg */
+
+    /* With a histogram, the time per message of each `chunk` messages goes into it. */
+    struct histogram *histogram;
+    uint64_t chunk;
+    int64_t chunk_start_ns;
+    uint64_t chunk_count;
+
+    /* Filled in by run(). */
+    int64_t start_ns, end_ns;
+    int64_t round_trip_ns; /* of one signal, just before the start */
+};
+
+/* The first member of each back end's own link, which the worker allocates as zeroes. */
+struct link {
+    const struct test *test;
+    size_t size;      /* of one message */
+    bool initiator;   /* the end that sends, and whose clock counts */
+    const json_t *end; /* the device as it was discovered, and the "address" to use on it */
+    struct err *err;
+    struct payload payload;
+
+    /* open() may set these. */
+    uint64_t leg_max; /* the most messages that one leg may hold */
+    uint64_t granule; /* a round that runs for a time is a multiple of this many */
+
+    json_t *details; /* for the result: what this end really used */
+    uint64_t signals_awaited;
+};
+
+/* Those marked optional may be NULL. On failure, each sets `link->err`. */
+struct backend {
+    size_t link_size;
+
+    /* Optional. Appends an object for each device; see device.h. */
+    bool (*discover)(json_t *devices, struct err *err);
+
+    /* Checks capabilities first, with fail_unable(). Puts what the peer needs into `address`. */
+    bool (*open)(struct link *link, json_t *address);
+    /* Optional. */
+    bool (*connect)(struct link *link, const json_t *address);
+
+    /* Before and after each leg, untimed. Optional: by default the payload does both. */
+    bool (*prepare)(struct link *link, const struct leg *leg);
+    bool (*verify)(struct link *link, const struct leg *leg);
+    bool (*run)(struct link *link, struct leg *leg);
+
+    /* Optional. Serves the peer between legs, without blocking. */
+    void (*idle)(struct link *link);
+
+    /* Optional. Also called after a failed open(). May add to `details`. */
+    void (*close)(struct link *link);
+};
+
+#define TRANSPORT(name, ...) extern const struct backend name##_backend;
+#include "perf/spec/transports.def"
+#undef TRANSPORT

@@ -1,0 +1,253 @@
+/* Pingpong and stream, written once.
+ *
+ * A back end includes this header, defines the primitives that it declares, and calls run_leg()
+ * with a constant `variant` of its own choosing. Everything inlines, so the loop that results has
+ * no indirect call, no branch on the operation and no clock read for a message. */
+#pragma once
+
+#include "perf/base/clock.h"
+#include "transports/backend.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* One message of a leg, and its slot. */
+struct cursor {
+    uint64_t index;
+    size_t offset; /* of the slot */
+    uint64_t lap;  /* earlier messages in the same slot */
+};
+
+enum posted {
+    POST_DONE,   /* completed inline */
+    POST_QUEUED, /* counts in in_flight() until it completes */
+    POST_BUSY,   /* not sent, or not wholly: progress and post it again */
+    POST_FAILED,
+};
+
+enum need { NEED_SEND = 1, NEED_RECEIVE = 2 };
+
+/* `echo` is true in a pingpong, where the peer waits for this very message. */
+INLINE enum posted post(struct link *link, int variant, bool echo, const struct cursor *at);
+/* Whether the peer's message is here. Asked in order, until true. A failure shows in progress(). */
+INLINE bool arrived(struct link *link, int variant, const struct cursor *at);
+INLINE uint64_t in_flight(const struct link *link);
+/* Moves the transport along. With `wait: sleep` it may block until `need` can be met. */
+INLINE bool progress(struct link *link, enum need need);
+/* Waits until all that we posted is complete, and all one-sided operations have landed. */
+static bool drain(struct link *link);
+/* Sends a signal, which carries nothing. */
+static bool notify(struct link *link);
+/* Whether `count` signals have come since the link was connected. */
+static bool notified(struct link *link, uint64_t count);
+
+/* Copies of what the loops need of the link, which the compiler can keep in registers. */
+struct ring {
+    size_t slot_bytes, bytes;
+    uint64_t window;
+};
+
+INLINE void advance(struct cursor *at, struct ring ring, bool rotates)
+{
+    at->index++;
+    if (rotates && (at->offset += ring.slot_bytes) != ring.bytes)
+        return;
+    at->offset = 0;
+    at->lap++;
+}
+
+/* Ends the chunk that reaches up to `*end`, and moves `*end` to that of the next. The last chunk
+ * takes the remainder, so that no sample stands on only a few messages. */
+INLINE bool next_chunk(struct leg *leg, uint64_t *end)
+{
+    const uint64_t left = leg->count - *end;
+    if (!leg->histogram) {
+        *end = leg->count;
+        return left > 0;
+    }
+    const int64_t now = now_ns();
+    const uint64_t ps = (uint64_t)(now - leg->chunk_start_ns) * 1000;
+    if (*end > 0)
+        histogram_add(leg->histogram, leg->chunk_count > 1 ? ps / leg->chunk_count : ps);
+    leg->chunk_start_ns = now;
+    leg->chunk_count = left < 2 * leg->chunk ? left : leg->chunk;
+    *end += leg->chunk_count;
+    return left > 0;
+}
+
+INLINE bool send_one(struct link *link, int variant, bool echo, const struct cursor *at,
+                     uint64_t window)
+{
+    enum posted posted;
+    while (unlikely((posted = post(link, variant, echo, at)) != POST_DONE)) {
+        if (posted == POST_QUEUED) {
+            /* In a pingpong, the answer is what we wait for. */
+            while (!echo && in_flight(link) >= window)
+                if (!progress(link, NEED_SEND))
+                    return false;
+            return true;
+        }
+        if (posted == POST_FAILED || !progress(link, NEED_SEND))
+            return false;
+    }
+    return true;
+}
+
+INLINE bool receive_one(struct link *link, int variant, const struct cursor *at)
+{
+    while (!arrived(link, variant, at))
+        if (!progress(link, NEED_RECEIVE))
+            return false;
+    return true;
+}
+
+INLINE bool send_stream(struct link *link, struct leg *leg, int variant, struct ring ring,
+                        bool rotates)
+{
+    struct cursor at = {0};
+    for (uint64_t end = 0; next_chunk(leg, &end);)
+        for (; at.index < end; advance(&at, ring, rotates))
+            if (!send_one(link, variant, false, &at, ring.window))
+                return false;
+    return true;
+}
+
+INLINE bool receive_stream(struct link *link, struct leg *leg, int variant, struct ring ring)
+{
+    struct cursor at = {0};
+    for (uint64_t end = 0; next_chunk(leg, &end);)
+        for (; at.index < end; advance(&at, ring, true))
+            if (!receive_one(link, variant, &at))
+                return false;
+    return true;
+}
+
+/* Two-sided streams in both directions. Neither end may wait for one direction alone. */
+INLINE bool exchange(struct link *link, struct leg *leg, int variant, struct ring ring)
+{
+    struct cursor out = {0}, in = {0};
+    const uint64_t count = leg->count;
+    for (uint64_t end = 0; next_chunk(leg, &end);) {
+        while (in.index < end || (end == count && out.index < count)) {
+            enum posted posted = POST_BUSY;
+            if (out.index < count && in_flight(link) < ring.window)
+                posted = post(link, variant, false, &out);
+            if (posted == POST_FAILED)
+                return false;
+            if (posted != POST_BUSY)
+                advance(&out, ring, true);
+            if (in.index < count && arrived(link, variant, &in))
+                advance(&in, ring, true);
+            else if (posted == POST_BUSY &&
+                     !progress(link, (out.index < count ? NEED_SEND : 0) |
+                                         (in.index < count ? NEED_RECEIVE : 0)))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A sampled pingpong reads the clock after a post, while the message is under way. */
+INLINE bool pingpong(struct link *link, struct leg *leg, int variant, struct ring ring)
+{
+    struct cursor out = {0}, in = {0};
+    const uint64_t count = leg->count;
+    if (link->initiator) {
+        if (!send_one(link, variant, true, &out, 0))
+            return false;
+        advance(&out, ring, true);
+    }
+    for (uint64_t end = 0; next_chunk(leg, &end);) {
+        for (; in.index < end; advance(&in, ring, true), advance(&out, ring, true))
+            if (!receive_one(link, variant, &in) ||
+                (out.index < count && !send_one(link, variant, true, &out, 0)))
+                return false;
+    }
+    return true;
+}
+
+static bool await_signal(struct link *link)
+{
+    link->signals_awaited++;
+    while (!notified(link, link->signals_awaited))
+        if (!progress(link, NEED_RECEIVE))
+            return false;
+    return true;
+}
+
+/* A stream in which the receiver signals after each half of the credits, and the sender waits for
+ * the signal before last. */
+INLINE bool credited_stream(struct link *link, struct leg *leg, int variant, struct ring ring)
+{
+    const uint64_t half = link->test->credits / 2;
+    struct cursor at = {0};
+    for (uint64_t end = 0, due = half; next_chunk(leg, &end);) {
+        for (; at.index < end; advance(&at, ring, true)) {
+            if (at.index == due + (link->initiator ? half : 0) && (due += half) < leg->count &&
+                !(link->initiator ? await_signal(link) : notify(link)))
+                return false;
+            if (link->initiator ? !send_one(link, variant, false, &at, ring.window)
+                                : !receive_one(link, variant, &at))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The first exchange waits out the peer's preparation; the second times the idle link. */
+static bool start_together(struct link *link, struct leg *leg)
+{
+    for (int i = 0; i < 2; i++) {
+        const int64_t before = now_ns();
+        if (link->initiator ? !notify(link) || !await_signal(link)
+                            : !await_signal(link) || !notify(link))
+            return false;
+        leg->start_ns = now_ns();
+        leg->round_trip_ns = leg->start_ns - before;
+    }
+    return true;
+}
+
+/* A stream's clock runs until the peer has confirmed that everything is there. An answered
+ * operation is its own confirmation. */
+static bool confirm_delivery(struct link *link, struct leg *leg)
+{
+    const struct test *test = link->test;
+    const bool pingpong = test->pattern == PATTERN_PINGPONG;
+    const bool posts = link->initiator || pingpong || test->bidirectional;
+    const bool serves = !link->initiator || pingpong || test->bidirectional;
+    const int64_t looped_ns = now_ns();
+    if (!op_is(test, OPS_TWO_SIDED) && !drain(link))
+        return false;
+    const int64_t drained_ns = now_ns();
+    if ((posts && !notify(link)) || (serves && !(await_signal(link) && notify(link))) ||
+        (posts && !await_signal(link)))
+        return false;
+    leg->end_ns = pingpong ? looped_ns : op_is(test, OPS_FETCHING) ? drained_ns : now_ns();
+    return drain(link);
+}
+
+INLINE bool run_leg(struct link *link, struct leg *leg, int variant)
+{
+    const struct test *test = link->test;
+    const struct payload *payload = &link->payload;
+    const struct ring ring = {payload->slot_bytes, payload->slots * payload->slot_bytes,
+                              test->window};
+    const bool two_sided = op_is(test, OPS_TWO_SIDED);
+    bool ok = start_together(link, leg);
+    if (!ok)
+        return false;
+    if (test->pattern == PATTERN_PINGPONG)
+        ok = pingpong(link, leg, variant, ring);
+    else if (test->bidirectional && two_sided)
+        ok = exchange(link, leg, variant, ring);
+    else if (test->credits)
+        ok = credited_stream(link, leg, variant, ring);
+    else if (link->initiator || test->bidirectional)
+        ok = payload->slots > 1 ? send_stream(link, leg, variant, ring, true)
+                                : send_stream(link, leg, variant, ring, false);
+    else if (two_sided)
+        ok = receive_stream(link, leg, variant, ring);
+    return ok && confirm_delivery(link, leg);
+}

@@ -1,0 +1,38 @@
+/* A transport that moves nothing. Its time per message is the cost of the harness. */
+#include "transports/solo.h"
+
+INLINE enum posted post(struct link *link, int variant, bool echo, const struct cursor *at)
+{
+    /* Without this barrier the compiler would remove the loop. */
+    __asm__ volatile("" : : "r"(at->index) : "memory");
+    return POST_DONE;
+}
+
+INLINE uint64_t in_flight(const struct link *link)
+{
+    return 0;
+}
+
+INLINE bool progress(struct link *link, enum need need)
+{
+    return true;
+}
+
+static bool drain(struct link *link)
+{
+    return true;
+}
+
+static bool null_open(struct link *link, json_t *address)
+{
+    payload_plan(&link->payload, link->test, link->size, true, 1);
+    return true;
+}
+
+static bool null_run(struct link *link, struct leg *leg)
+{
+    return run_leg(link, leg, 0);
+}
+
+const struct backend null_backend = {
+    .link_size = sizeof(struct link), .open = null_open, .run = null_run};

@@ -1,0 +1,215 @@
+/* TCP sockets. Every byte is read into user memory. */
+#include "mem/buffer.h"
+#include "perf/base/alloc.h"
+#include "transports/device.h"
+#include "transports/loop.h"
+#include "transports/tcp_socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define ZEROCOPY_FROM (64 << 10)
+#define PIPE_BYTES (1 << 20)
+
+enum variant { COPY, SPLICE };
+
+/* How far one direction has come. */
+struct flow {
+    unsigned stream; /* the connection that has the current message */
+    size_t done;     /* bytes of it */
+};
+
+struct tcp_link {
+    struct link link;
+    struct connections connections;
+    struct buffer buffer;
+    struct flow out, in;
+    bool blocking; /* calls sleep in the kernel, which is cheaper than poll() and a retry */
+    bool broken;
+
+    /* Zero-copy: vmsplice() lends our pages to a pipe, and splice() passes them to the socket.
+     * MSG_ZEROCOPY would copy after all on loopback, and needs a completion queue. */
+    bool zerocopy;
+    int pipe[2];
+    size_t piped; /* bytes of the current message that have entered the pipe */
+};
+
+static struct tcp_link *tcp_of(struct link *link)
+{
+    return (struct tcp_link *)link;
+}
+
+/* Whether a call moved any bytes. If the link is lost, also marks it so. */
+static bool moved(struct tcp_link *tcp, ssize_t result)
+{
+    if (likely(result > 0))
+        return true;
+    if (result == 0)
+        tcp->broken = !fail(tcp->link.err, "the peer closed the connection");
+    else if (errno != EAGAIN && errno != EINTR)
+        tcp->broken = !fail(tcp->link.err, "the connection failed: %m");
+    return false;
+}
+
+/* Counts bytes of the current message. True when it is whole. */
+INLINE bool completes(struct tcp_link *tcp, struct flow *flow, ssize_t result)
+{
+    if (!moved(tcp, result) || (flow->done += (size_t)result) < tcp->link.size)
+        return false;
+    flow->done = 0;
+    flow->stream = flow->stream + 1 < tcp->connections.count ? flow->stream + 1 : 0;
+    return true;
+}
+
+static ssize_t splice_out(struct tcp_link *tcp, int fd, char *message)
+{
+    const size_t size = tcp->link.size;
+    if (tcp->piped == tcp->out.done) {
+        const struct iovec rest = {message + tcp->piped, size - tcp->piped};
+        const ssize_t lent = vmsplice(tcp->pipe[1], &rest, 1, SPLICE_F_NONBLOCK);
+        if (lent <= 0)
+            return lent;
+        tcp->piped += (size_t)lent;
+    }
+    const ssize_t sent = splice(tcp->pipe[0], NULL, fd, NULL, tcp->piped - tcp->out.done, 0);
+    if (sent > 0 && tcp->out.done + (size_t)sent == size)
+        tcp->piped = 0;
+    return sent;
+}
+
+INLINE enum posted post(struct link *link, int variant, bool echo, const struct cursor *at)
+{
+    struct tcp_link *tcp = tcp_of(link);
+    const int fd = tcp->connections.fds[tcp->out.stream];
+    char *message = link->payload.out.base + at->offset;
+    const ssize_t sent = variant == SPLICE
+                             ? splice_out(tcp, fd, message)
+                             : send(fd, message + tcp->out.done, link->size - tcp->out.done, 0);
+    return completes(tcp, &tcp->out, sent) ? POST_DONE : POST_BUSY;
+}
+
+INLINE bool arrived(struct link *link, int variant, const struct cursor *at)
+{
+    struct tcp_link *tcp = tcp_of(link);
+    char *rest = link->payload.in.base + at->offset + tcp->in.done;
+    const int fd = tcp->connections.fds[tcp->in.stream];
+    return completes(tcp, &tcp->in, recv(fd, rest, link->size - tcp->in.done, 0));
+}
+
+INLINE uint64_t in_flight(const struct link *link)
+{
+    return 0;
+}
+
+INLINE bool progress(struct link *link, enum need need)
+{
+    struct tcp_link *tcp = tcp_of(link);
+    if (link->test->wait == WAIT_SLEEP && !tcp->blocking && !tcp->broken) {
+        const int *fds = tcp->connections.fds;
+        struct pollfd ready[] = {{need & NEED_SEND ? fds[tcp->out.stream] : -1, POLLOUT, 0},
+                                 {need & NEED_RECEIVE ? fds[tcp->in.stream] : -1, POLLIN, 0}};
+        poll(ready, COUNT_OF(ready), -1);
+    }
+    return !tcp->broken;
+}
+
+static bool drain(struct link *link)
+{
+    return true;
+}
+
+static void set_nodelay(const struct tcp_link *tcp, int on)
+{
+    for (unsigned i = 0; i < tcp->connections.count; i++)
+        setsockopt(tcp->connections.fds[i], IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+/* A signal is one byte, between messages, on the connection whose turn is next. Neither it nor the
+ * data before it may sit waiting for more. */
+static bool notify(struct link *link)
+{
+    struct tcp_link *tcp = tcp_of(link);
+    if (!link->test->nodelay)
+        set_nodelay(tcp, true);
+    while (!moved(tcp, send(tcp->connections.fds[tcp->out.stream], "!", 1, 0)))
+        if (!progress(link, NEED_SEND))
+            return false;
+    if (!link->test->nodelay)
+        set_nodelay(tcp, false);
+    return true;
+}
+
+static bool notified(struct link *link, uint64_t count)
+{
+    struct tcp_link *tcp = tcp_of(link);
+    char byte;
+    if (!moved(tcp, recv(tcp->connections.fds[tcp->in.stream], &byte, 1, 0)))
+        return false;
+    if (byte != '!')
+        tcp->broken = !fail(link->err, "wrong data: the stream is out of step with its messages");
+    return !tcp->broken;
+}
+
+static bool tcp_open(struct link *link, json_t *address)
+{
+    struct tcp_link *tcp = tcp_of(link);
+    const struct test *test = link->test;
+    payload_plan(&link->payload, test, link->size, link->initiator, 1);
+    if (!buffer_map(&tcp->buffer, link->payload.bytes, link->err))
+        return false;
+    payload_place(&link->payload, tcp->buffer.base);
+
+    if (test->given[KEY_zerocopy] ? test->zerocopy
+                                  : test->pattern == PATTERN_STREAM && link->size >= ZEROCOPY_FROM) {
+        if (pipe2(tcp->pipe, O_CLOEXEC) != 0)
+            return fail(link->err, "cannot make a pipe: %m");
+        tcp->zerocopy = true;
+        fcntl(tcp->pipe[1], F_SETPIPE_SZ, PIPE_BYTES);
+    }
+    json_object_set_new(link->details, "zerocopy", json_boolean(tcp->zerocopy));
+    json_object_set(link->details, "address", json_object_get(link->end, "address"));
+    return connections_open(&tcp->connections, link, address);
+}
+
+static bool tcp_connect(struct link *link, const json_t *address)
+{
+    struct tcp_link *tcp = tcp_of(link);
+    if (!connections_connect(&tcp->connections, link, address))
+        return false;
+    tcp->blocking = link->test->wait == WAIT_SLEEP && !link->test->bidirectional;
+    for (unsigned i = 0; i < tcp->connections.count; i++)
+        if (fcntl(tcp->connections.fds[i], F_SETFL, tcp->blocking ? 0 : O_NONBLOCK) != 0)
+            return fail(link->err, "cannot set up a connection: %m");
+    set_nodelay(tcp, link->test->nodelay);
+    return true;
+}
+
+static bool tcp_run(struct link *link, struct leg *leg)
+{
+    return tcp_of(link)->zerocopy ? run_leg(link, leg, SPLICE) : run_leg(link, leg, COPY);
+}
+
+static void tcp_close(struct link *link)
+{
+    struct tcp_link *tcp = tcp_of(link);
+    connections_close(&tcp->connections, link);
+    if (tcp->zerocopy) {
+        close(tcp->pipe[0]);
+        close(tcp->pipe[1]);
+    }
+    buffer_unmap(&tcp->buffer);
+}
+
+const struct backend tcp_backend = {
+    .link_size = sizeof(struct tcp_link),
+    .discover = device_list_interfaces,
+    .open = tcp_open,
+    .connect = tcp_connect,
+    .run = tcp_run,
+    .close = tcp_close,
+};

@@ -1,0 +1,18 @@
+/* Setting up the connections of a TCP link. */
+#pragma once
+
+#include "transports/backend.h"
+
+struct connections {
+    unsigned count;
+    int fds[STREAMS_MAX];
+    int listener;
+};
+
+/* Each end binds its own address and tells the other its ports. The responder then accepts only
+ * connections from those very ports, which no other process can hold. */
+bool connections_open(struct connections *connections, struct link *link, json_t *address);
+bool connections_connect(struct connections *connections, struct link *link, const json_t *address);
+
+/* Adds the retransmits and socket settings to the link's details. */
+void connections_close(struct connections *connections, struct link *link);

@@ -1,0 +1,161 @@
+/* Opening, connecting and closing a UCP link. */
+#include "transports/ucp_link.h"
+
+#include "mem/buffer.h"
+#include "perf/base/alloc.h"
+
+/* Signals are active messages. Other features change UCP's choices, so ask only for the row's. */
+static uint64_t features(const struct link *link)
+{
+    const struct test *test = link->test;
+    const uint64_t atomic = link->size == 4 ? UCP_FEATURE_AMO32 : UCP_FEATURE_AMO64;
+    return UCP_FEATURE_AM | (test->op == OP_TAG ? UCP_FEATURE_TAG : 0) |
+           (test->op == OP_STREAM ? UCP_FEATURE_STREAM : 0) |
+           (op_is(test, BIT(OP_PUT) | BIT(OP_GET)) ? UCP_FEATURE_RMA : 0) |
+           (op_is(test, OPS_ATOMIC) ? atomic : 0) |
+           (test->wait == WAIT_SLEEP || test->wakeup ? UCP_FEATURE_WAKEUP : 0);
+}
+
+static bool open_worker(struct ucp_link *ucp)
+{
+    static const ucs_thread_mode_t modes[] = {UCS_THREAD_MODE_SINGLE, UCS_THREAD_MODE_SERIALIZED,
+                                              UCS_THREAD_MODE_MULTI};
+    const struct link *link = &ucp->link;
+    const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = features(link)};
+    const ucp_worker_params_t worker_params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                               .thread_mode = modes[link->test->thread_mode]};
+    ucp_config_t *config;
+    if (!ucx_check(ucp_config_read(NULL, NULL, &config), "cannot read the UCX_* settings", link->err))
+        return false;
+    const bool ok = ucp_path_request(link, config) &&
+                    ucx_check(ucp_init(&params, config, &ucp->context), "cannot start UCP", link->err);
+    ucp_config_release(config);
+    return ok &&
+           ucx_check(ucp_worker_create(ucp->context, &worker_params, &ucp->worker),
+                     "cannot make a worker", link->err) &&
+           (link->test->wait == WAIT_POLL ||
+            ucx_check(ucp_worker_get_efd(ucp->worker, &ucp->event_fd), "cannot get events", link->err));
+}
+
+static void shape_area(struct shape *shape, const struct payload *payload, const struct area *area,
+                       enum layout layout)
+{
+    *shape = (struct shape){.base = area->base, .count = payload->size};
+    if (layout != LAYOUT_IOV || !area->base)
+        return;
+    shape->count = payload_segments(payload, area);
+    ucp_dt_iov_t *entry = shape->lists = xcalloc(payload->slots * shape->count, sizeof *entry);
+    for (size_t slot = 0; slot < payload->slots; slot++)
+        for (unsigned i = 0; i < shape->count; i++, entry++)
+            entry->buffer = area->base + slot * payload->slot_bytes +
+                            payload_segment(payload, area, i, &entry->length);
+}
+
+/* UCP allocates, so that shared memory can map the buffers rather than emulate access to them. */
+static bool allocate(struct ucp_link *ucp)
+{
+    struct link *link = &ucp->link;
+    const struct test *test = link->test;
+    struct payload *payload = &link->payload;
+    /* UCP may read an operand late, and compare-and-swap overwrites one. */
+    const bool own_slots = op_is(test, BIT(OP_SWAP) | BIT(OP_CSWAP));
+    payload_plan(payload, test, link->size, link->initiator, own_slots ? test->window : 1);
+    const ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                                                       UCP_MEM_MAP_PARAM_FIELD_FLAGS,
+                                         .length = payload->bytes,
+                                         .flags = UCP_MEM_MAP_ALLOCATE};
+    ucp_mem_attr_t attr = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
+    ucp_mem_h memh;
+    if (!memory_suffices(payload->bytes, link->err) ||
+        !ucx_check(ucp_mem_map(ucp->context, &params, &memh),
+                   "cannot allocate and register buffers", link->err))
+        return false;
+    ucp->memh = memh;
+    if (!ucx_check(ucp_mem_query(memh, &attr), "cannot query the buffers", link->err))
+        return false;
+    payload_place(payload, attr.address);
+    shape_area(&ucp->out, payload, &payload->out, test->layout);
+    shape_area(&ucp->in, payload, &payload->in, test->recv_layout);
+    ucp->header = xcalloc(test->header, 1);
+    return true;
+}
+
+static bool publish(struct ucp_link *ucp, json_t *address)
+{
+    struct link *link = &ucp->link;
+    ucp_worker_attr_t attr = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS |
+                                            UCP_WORKER_ATTR_FIELD_THREAD_MODE |
+                                            UCP_WORKER_ATTR_FIELD_MAX_AM_HEADER};
+    if (!ucx_check(ucp_worker_query(ucp->worker, &attr), "cannot get our address", link->err))
+        return false;
+    json_object_set_new(address, "worker", new_bytes(attr.address, attr.address_length));
+    ucp_worker_release_address(ucp->worker, attr.address);
+    if (link->test->header > attr.max_am_header)
+        return fail_unable(link->err, "an active message's header has at most %zu bytes",
+                           attr.max_am_header);
+    if (link->test->thread_mode == THREAD_MULTI && attr.thread_mode != UCS_THREAD_MODE_MULTI)
+        return fail_unable(link->err, "this UCX was built without thread mode multi");
+    if (op_is(link->test, OPS_TWO_SIDED))
+        return true;
+
+    void *key;
+    size_t size;
+    if (!ucx_check(ucp_rkey_pack(ucp->context, ucp->memh, &key, &size), "cannot pack a memory key",
+                   link->err))
+        return false;
+    json_object_set_new(address, "rkey", new_bytes(key, size));
+    json_object_set_new(address, "target", json_integer((json_int_t)payload_target(&link->payload)));
+    ucp_rkey_buffer_release(key);
+    return true;
+}
+
+bool ucp_link_open(struct link *link, json_t *address)
+{
+    struct ucp_link *ucp = ucp_of(link);
+    return ucx_check_memory(link) && open_worker(ucp) && allocate(ucp) && publish(ucp, address);
+}
+
+static void on_peer_failure(void *arg, ucp_ep_h ep, ucs_status_t status)
+{
+    ((struct ucp_link *)arg)->status = status;
+}
+
+bool ucp_link_connect(struct link *link, const json_t *address)
+{
+    struct ucp_link *ucp = ucp_of(link);
+    void *worker = get_bytes(address, "worker");
+    void *key = get_bytes(address, "rkey");
+    const uint64_t handled = UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+    const ucp_ep_params_t params = {
+        .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | (link->test->error_handling ? handled : 0),
+        .address = worker,
+        .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+        .err_handler = {on_peer_failure, ucp},
+    };
+    const bool ok =
+        ucx_check(ucp_ep_create(ucp->worker, &params, &ucp->ep), "cannot connect", link->err) &&
+        (op_is(link->test, OPS_TWO_SIDED) ||
+         ucx_check(ucp_ep_rkey_unpack(ucp->ep, key, &ucp->rkey), "cannot use the peer's memory key",
+                   link->err));
+    ucp->target = (uint64_t)get_int(address, "target");
+    free(worker);
+    free(key);
+    return ok;
+}
+
+/* Both ends have flushed and stopped by now, so the endpoint can go with its worker. */
+void ucp_link_close(struct link *link)
+{
+    struct ucp_link *ucp = ucp_of(link);
+    if (ucp->rkey)
+        ucp_rkey_destroy(ucp->rkey);
+    if (ucp->worker)
+        ucp_worker_destroy(ucp->worker);
+    if (ucp->memh)
+        ucp_mem_unmap(ucp->context, ucp->memh);
+    if (ucp->context)
+        ucp_cleanup(ucp->context);
+    free(ucp->out.lists);
+    free(ucp->in.lists);
+    free(ucp->header);
+}

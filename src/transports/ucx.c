@@ -1,0 +1,156 @@
+#include "transports/ucx.h"
+
+#include "perf/base/alloc.h"
+#include "transports/device.h"
+
+#include <dlfcn.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <ucp/api/ucp.h>
+
+/* Returns true to keep the domain open and end the walk. */
+typedef bool visitor(const struct ucx_resource *resource, void *context);
+
+bool ucx_check(ucs_status_t status, const char *what, struct err *err)
+{
+    if (status == UCS_OK)
+        return true;
+    struct rlimit locked;
+    const bool pins = status == UCS_ERR_IO_ERROR || status == UCS_ERR_NO_MEMORY ||
+                      status == UCS_ERR_EXCEEDS_LIMIT;
+    if (pins && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur != RLIM_INFINITY)
+        return fail(err,
+                    "%s: %s; the memlock limit is %s, and RDMA needs more: raise it with `ulimit "
+                    "-l unlimited` or in /etc/security/limits.conf",
+                    what, ucs_status_string(status), format_size(locked.rlim_cur).text);
+    return fail(err, "%s: %s", what, ucs_status_string(status));
+}
+
+bool ucx_check_memory(const struct link *link)
+{
+    return strcasecmp(link->test->memory, "host") == 0 ||
+           fail(link->err, "memory type \"%s\" is not available", link->test->memory);
+}
+
+void ucx_sleep(int fd, bool sending)
+{
+    poll(&(struct pollfd){fd, POLLIN, 0}, 1, sending ? 1 : 100);
+}
+
+/* UCT has no stable ABI, and a mismatch shows as a crash or as wrong capabilities. */
+static bool check_version(struct err *err)
+{
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    return (major == UCT_VERNO_MAJOR && minor == UCT_VERNO_MINOR) ||
+           fail(err, "the worker was built for UCX %d.%d but loaded %u.%u; build one against that",
+                UCT_VERNO_MAJOR, UCT_VERNO_MINOR, major, minor);
+}
+
+static bool walk_domain(uct_component_h component, const char *name, visitor *visit, void *context)
+{
+    struct ucx_resource resource = {.component = component, .domain = name};
+    uct_md_config_t *config;
+    if (uct_md_config_read(component, NULL, NULL, &config) != UCS_OK)
+        return false;
+    const ucs_status_t status = uct_md_open(component, name, config, &resource.md);
+    uct_config_release(config);
+    if (status != UCS_OK)
+        return false;
+
+    uct_tl_resource_desc_t *descs;
+    unsigned count;
+    bool kept = false;
+    if (uct_md_query_tl_resources(resource.md, &descs, &count) == UCS_OK) {
+        for (unsigned i = 0; i < count && !kept; i++) {
+            resource.desc = descs[i];
+            kept = visit(&resource, context);
+        }
+        uct_release_tl_resource_list(descs);
+    }
+    if (!kept)
+        uct_md_close(resource.md);
+    return kept;
+}
+
+/* With `only`, opens just the domains of that name. */
+static bool walk(const char *only, visitor *visit, void *context, struct err *err)
+{
+    uct_component_h *components;
+    unsigned count;
+    if (!ucx_check(uct_query_components(&components, &count), "cannot list UCX's components", err))
+        return false;
+    bool kept = false;
+    for (unsigned i = 0; i < count && !kept; i++) {
+        uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCE_COUNT};
+        if (uct_component_query(components[i], &attr) != UCS_OK)
+            continue;
+        attr.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCES;
+        attr.md_resources = xcalloc(attr.md_resource_count, sizeof *attr.md_resources);
+        const bool listed = uct_component_query(components[i], &attr) == UCS_OK;
+        for (unsigned j = 0; listed && j < attr.md_resource_count && !kept; j++) {
+            const char *name = attr.md_resources[j].md_name;
+            kept = (!only || strcmp(name, only) == 0) &&
+                   walk_domain(components[i], name, visit, context);
+        }
+        free(attr.md_resources);
+    }
+    uct_release_component_list(components);
+    return true;
+}
+
+static bool list_resource(const struct ucx_resource *resource, void *devices)
+{
+    const uct_tl_resource_desc_t *desc = &resource->desc;
+    if (desc->dev_type != UCT_DEVICE_TYPE_NET && desc->dev_type != UCT_DEVICE_TYPE_SHM)
+        return false;
+    const char *kind = desc->dev_type == UCT_DEVICE_TYPE_SHM ? "shm"
+                       : strcmp(desc->tl_name, "tcp") == 0   ? "ip"
+                                                             : "rdma";
+    json_t *device = device_describe(desc->dev_name, kind);
+    json_object_set_new(device, "tl", new_text(desc->tl_name));
+    json_object_set_new(device, "domain", new_text(resource->domain));
+    json_array_append_new(devices, device);
+    return false;
+}
+
+bool ucx_discover(json_t *devices, struct err *err)
+{
+    if (!check_version(err) || !walk(NULL, list_resource, devices, err))
+        return false;
+    device_add_unusable_ports(devices);
+    return true;
+}
+
+struct search {
+    const json_t *end;
+    struct ucx_resource *found;
+};
+
+static bool take_resource(const struct ucx_resource *resource, void *context)
+{
+    const struct search *search = context;
+    if (strcmp(resource->desc.tl_name, get_text(search->end, "tl")) != 0 ||
+        strcmp(resource->desc.dev_name, get_text(search->end, "device")) != 0)
+        return false;
+    *search->found = *resource;
+    return true;
+}
+
+bool ucx_find(const json_t *end, struct ucx_resource *resource, struct err *err)
+{
+    struct search search = {end, resource};
+    resource->md = NULL;
+    return check_version(err) && walk(get_text(end, "domain"), take_resource, &search, err) &&
+           (resource->md ||
+            fail(err, "UCX cannot open %s/%s", get_text(end, "tl"), get_text(end, "device")));
+}
+
+json_t *ucx_describe(void)
+{
+    Dl_info library = {.dli_fname = ""};
+    dladdr(ucp_get_version_string(), &library);
+    return json_pack("{ss so}", "version", ucp_get_version_string(), "library",
+                     new_text(library.dli_fname));
+}

@@ -1,0 +1,33 @@
+/* What the UCT and UCP back ends share: finding devices, and reporting UCX's failures. */
+#pragma once
+
+#include "transports/backend.h"
+
+#include <uct/api/uct.h>
+
+/* An open memory domain, with one of its transports and devices. */
+struct ucx_resource {
+    uct_component_h component;
+    const char *domain; /* its name; valid only while devices are being listed */
+    uct_md_h md;
+    uct_tl_resource_desc_t desc;
+};
+
+/* Lists every transport and device that can reach another process. Opens no interface, so nothing
+ * listens on a network that the run will not use. */
+bool ucx_discover(json_t *devices, struct err *err);
+
+/* Opens the domain of a discovered device. The caller closes `resource->md`. */
+bool ucx_find(const json_t *end, struct ucx_resource *resource, struct err *err);
+
+/* True for UCS_OK. Otherwise sets "`what`: cause", with the cure where one is known. */
+bool ucx_check(ucs_status_t status, const char *what, struct err *err);
+
+/* Buffers are host memory; refuses a row that asks for another kind. */
+bool ucx_check_memory(const struct link *link);
+
+/* Blocks for an event on `fd`. A sender's events are not reliable, so it waits only briefly. */
+void ucx_sleep(int fd, bool sending);
+
+/* The version and path of the library in use, as a new object. */
+json_t *ucx_describe(void);
