@@ -88,7 +88,7 @@ def ucx_perftest(flags: Sequence[str], env: Mapping[str, str]) -> float:
     common = ["ucx_perftest", "-p", PORT, *flags]
     with server([*common, "-c", CPUS[1]], env):
         lines = output([*common, "127.0.0.1", "-c", CPUS[0], "-f", "-v"], env).splitlines()
-    return float([line for line in lines if line[:1].isdigit()][-1].split(",")[-1])
+    return float([line for line in lines if line.strip()[:1].isdigit()][-1].split(",")[-1])
 
 
 def bare(test: str, count: int) -> float:

@@ -218,7 +218,7 @@ static bool confirm_delivery(struct link *link, struct leg *leg)
     const bool posts = link->initiator || pingpong || test->bidirectional;
     const bool serves = !link->initiator || pingpong || test->bidirectional;
     const int64_t looped_ns = now_ns();
-    if (!op_is(test, OPS_TWO_SIDED) && !drain(link))
+    if (posts && !op_is(test, OPS_TWO_SIDED) && !drain(link))
         return false;
     const int64_t drained_ns = now_ns();
     if ((posts && !notify(link)) || (serves && !(await_signal(link) && notify(link))) ||

@@ -151,14 +151,15 @@ static bool complete_all(struct link *link)
     return true;
 }
 
+/* One flush, with a completion. Over tcp, two ends that poll by flushing keep each other going. */
 static bool drain(struct link *link)
 {
-    ucs_status_t status;
-    while ((status = uct_ep_flush(uct_of(link)->ep, 0, NULL)) == UCS_INPROGRESS ||
-           status == UCS_ERR_NO_RESOURCE)
+    struct uct_link *uct = uct_of(link);
+    enum posted posted;
+    while ((posted = outcome(uct, uct_ep_flush(uct->ep, 0, &uct->completion))) == POST_BUSY)
         if (!progress(link, NEED_SEND))
             return false;
-    return ucx_check(status, "cannot flush", link->err) && complete_all(link);
+    return posted != POST_FAILED && complete_all(link);
 }
 
 static bool notify(struct link *link)

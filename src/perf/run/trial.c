@@ -69,7 +69,8 @@ json_t *trial_order(const struct trial *trial, unsigned side)
 {
     const struct test *test = &trial->row->test;
     const uint64_t count = next_count(trial);
-    const uint64_t warmup = test->given[KEY_warmup] ? test->warmup : MIN(count / 8 + 1, WARMUP_MAX);
+    /* Filling the window makes a transport grow its pools before the clock starts. */
+    const uint64_t warmup = test->given[KEY_warmup] ? test->warmup : MAX(MIN(count / 8, WARMUP_MAX), MIN(count, 2 * test->window));
     const bool sampled = metric_percentile(test->metric) > 0 || test->given[KEY_percentile] || test->intervals;
     const uint64_t chunk = test->intervals ? MAX(count / test->intervals, 1) : 1;
     return json_pack("{sI sI sI}", "count", (json_int_t)count, "warmup", (json_int_t)warmup, "chunk",
@@ -180,7 +181,7 @@ static bool take_placement(struct trial *trial, unsigned side, const json_t *tim
     return apart;
 }
 
-static void record_round(struct trial *trial, json_t *const timings[2], int64_t elapsed_ns)
+static void record_round(struct trial *trial, json_t *const timings[2])
 {
     json_auto_t *seen = json_array();
     bool apart = true;
@@ -191,28 +192,43 @@ static void record_round(struct trial *trial, json_t *const timings[2], int64_t 
         return;
     }
     const double percentile = take_histograms(trial, timings[sampled_side(trial)]);
-    const double mean = to_seconds(elapsed_ns) / (double)next_count(trial);
+    const double mean = to_seconds(span_ns(timings[0])) / (double)next_count(trial);
     json_array_append_new(json_object_get(trial->record, "rounds"),
                           json_real(figure(trial, isnan(percentile) ? mean : fmax(percentile, 1e-12))));
     json_object_set_new(trial->record, "iterations", json_integer((json_int_t)next_count(trial)));
 }
 
-void trial_take_run(struct trial *trial, json_t *const timings[2], bool recorded)
+static int64_t round_trip_ns(const struct trial *trial, json_t *const timings[2])
+{
+    return MIN(trial->round_trip_ns, get_int(json_array_get(timings[0], 0), "round_trip_ns"));
+}
+
+/* How many times longer than this run the next should be. */
+static double growth(const struct trial *trial, json_t *const timings[2])
 {
     const struct test *test = &trial->row->test;
-    const int64_t elapsed_ns = span_ns(timings[0]);
-    if (recorded)
-        record_round(trial, timings, elapsed_ns);
-    if (test->iterations)
-        return;
-
     int64_t goal_ns = case_duration_ns(trial->plan, trial->planned);
-    trial->round_trip_ns = MIN(trial->round_trip_ns, get_int(json_array_get(timings[0], 0), "round_trip_ns"));
     if (!test->duration && test->pattern == PATTERN_STREAM && !op_is(test, OPS_FETCHING))
-        goal_ns = MAX(goal_ns, MIN(ROUND_TRIPS * trial->round_trip_ns, STRETCH_MAX_NS));
-    const double growth = fmin((double)goal_ns / (double)elapsed_ns, GROWTH_MAX);
-    trial->count = (uint64_t)ceil((double)next_count(trial) * growth);
-    trial->calibrated |= growth <= 8;
+        goal_ns = MAX(goal_ns, MIN(ROUND_TRIPS * round_trip_ns(trial, timings), STRETCH_MAX_NS));
+    return fmin((double)goal_ns / (double)span_ns(timings[0]), GROWTH_MAX);
+}
+
+bool trial_accepts(const struct trial *trial, json_t *const timings[2])
+{
+    return trial->row->test.iterations || (trial->calibrated && growth(trial, timings) <= 3);
+}
+
+void trial_take_run(struct trial *trial, json_t *const timings[2], bool recorded)
+{
+    if (recorded)
+        record_round(trial, timings);
+    if (trial->row->test.iterations)
+        return;
+    /* One slow run must not shrink the count, or the next would be short and slow too. */
+    const double factor = growth(trial, timings);
+    trial->count = (uint64_t)ceil((double)next_count(trial) * (factor > 1 ? factor : fmin(1, 2 * factor)));
+    trial->calibrated |= factor <= 8;
+    trial->round_trip_ns = round_trip_ns(trial, timings);
 }
 
 void trial_take_details(struct trial *trial, unsigned side, const json_t *details)

@@ -34,7 +34,9 @@ void trial_stop(struct trial *trial, enum verdict verdict, const char *reason);
 /* What one link of the end `side` is to do in the next run, as a new object. */
 json_t *trial_order(const struct trial *trial, unsigned side);
 
-/* Takes a run's timings: for each side, an array with one for each thread. */
+/* A run's timings are, for each side, an array with one for each thread. A run counts as a round
+ * only if its count was well founded and it came near the row's duration. */
+bool trial_accepts(const struct trial *trial, json_t *const timings[2]);
 void trial_take_run(struct trial *trial, json_t *const timings[2], bool recorded);
 
 /* Takes what a closed link says that it used. */

@@ -235,30 +235,30 @@ static void connect_links(struct wave *wave)
     run_phase(wave, "connect", requests);
 }
 
-/* Returns whether the run counted as a round: it does once every flow has found its count. */
+/* Returns whether the run counted as a round, which it does for all flows or for none. */
 static bool run_links(struct wave *wave)
 {
     json_auto_t *requests = blank_requests(wave);
-    bool recorded = true;
-    FOR_FLOWS(flow, wave) {
-        if (!is_live(wave, flow))
-            continue;
-        recorded &= flow->trial->calibrated;
-        for (unsigned side = 0; side < ends_of(flow); side++)
+    FOR_FLOWS(flow, wave)
+        for (unsigned side = 0; is_live(wave, flow) && side < ends_of(flow); side++)
             for (size_t thread = 0; thread < threads_of(flow); thread++)
                 append_link(requests, flow, side, trial_order(flow->trial, side));
-    }
     run_phase(wave, "run", requests);
+
+    bool recorded = true;
     FOR_FLOWS(flow, wave) {
-        if (!is_live(wave, flow))
-            continue;
-        json_t *timings[2] = {json_array(), json_array()};
-        for (unsigned side = 0; side < ends_of(flow); side++)
-            for (size_t thread = 0; thread < threads_of(flow); thread++)
-                json_array_append(timings[side], link_reply(wave, flow, side, thread));
-        trial_take_run(flow->trial, timings, recorded);
-        json_decref(timings[0]);
-        json_decref(timings[1]);
+        for (unsigned side = 0; side < 2; side++) {
+            flow->timings[side] = json_array();
+            for (size_t thread = 0; side < ends_of(flow) && thread < threads_of(flow); thread++)
+                json_array_append(flow->timings[side], link_reply(wave, flow, side, thread));
+        }
+        recorded &= !is_live(wave, flow) || trial_accepts(flow->trial, flow->timings);
+    }
+    FOR_FLOWS(flow, wave) {
+        if (is_live(wave, flow))
+            trial_take_run(flow->trial, flow->timings, recorded);
+        json_decref(flow->timings[0]);
+        json_decref(flow->timings[1]);
     }
     return recorded;
 }

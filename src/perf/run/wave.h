@@ -12,6 +12,7 @@ struct flow {
     struct trial *trial;
     size_t parties[2];
     size_t first_links[2]; /* among those of the party */
+    json_t *timings[2];
 };
 
 /* A rank's part in the wave. */
