@@ -118,13 +118,55 @@ shipped_files.c: src/perf/spec/embed.sh $(SUITES) $(ENVELOPES) Makefile
 		src/perf/spec/embed.sh shipped_envelopes $(ENVELOPES)) >$@.new && mv $@.new $@
 
 CLEANFILES = shipped_files.c
-EXTRA_DIST = src/perf/spec/embed.sh $(SUITES) $(ENVELOPES)
+EXTRA_DIST = src/perf/spec/embed.sh $(SUITES) $(ENVELOPES) README.md CHANGELOG.md docs contrib/quickstart \
+	$(srcdir)/contrib/bench/*.py test/harness.py test/rig test/hosts test/verbs $(srcdir)/test/system/*.py
+
+check_PROGRAMS = test/system/faults.so
+test_system_faults_so_SOURCES = test/system/faults.c
+test_system_faults_so_CFLAGS = $(AM_CFLAGS) -fPIC -fno-builtin -fno-sanitize=all -U_FORTIFY_SOURCE
+test_system_faults_so_LINK = $(CC) -shared -o $@
+
+if UNIT_TESTS
+check_PROGRAMS += test/unit/unit
+test_unit_unit_SOURCES = \
+	test/unit/judge.c \
+	test/unit/loop.c \
+	test/unit/payload.c \
+	test/unit/plan.c \
+	test/unit/spec.c \
+	test/unit/support.c test/unit/support.h \
+	test/unit/units.c
+test_unit_unit_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
+test_unit_unit_LDADD = $(MEASURE) $(CRITERION_LIBS)
+test_unit_unit_DEPENDENCIES = libmeasure.a libcore.a
+
+check-local: check-unit
+endif
+
+# One after another, since two polling ranks fill a small machine. ONLY=WORD picks tests by name.
+PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) python3 -B
+HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
+.PHONY: check-unit check-system check-hosts check-verbs bench
+check-local: $(check_PROGRAMS)
+	$(MAKE) $(AM_MAKEFLAGS) check-system
+	$(MAKE) $(AM_MAKEFLAGS) check-hosts
+check-unit: $(check_PROGRAMS)
+	test/unit/unit
+check-system: all $(check_PROGRAMS)
+	$(srcdir)/test/rig/isolate $(HARNESS)/system $(ONLY)
+check-hosts: all $(check_PROGRAMS)
+	$(srcdir)/test/rig/hosts 8 $(HARNESS)/hosts $(ONLY)
+check-verbs: all
+	$(srcdir)/test/rig/guest fetch guest
+	$(srcdir)/test/rig/guest run guest $(HARNESS)/verbs $(ONLY)
 
 EXTRA_PROGRAMS = contrib/bench/bare
 contrib_bench_bare_SOURCES = contrib/bench/bare.c
 contrib_bench_bare_LDADD = $(UCX_LIBS)
 CLEANFILES += $(EXTRA_PROGRAMS)
 
-.PHONY: bench
-bench: all contrib/bench/bare$(EXEEXT)
-	BUILD_DIR=$(builddir) $(srcdir)/test/rig/isolate python3 -B $(srcdir)/contrib/bench/main.py
+bench: all contrib/bench/bare$(EXEEXT) test/system/faults.so
+	$(srcdir)/test/rig/isolate $(PYTHON_RUN) $(srcdir)/contrib/bench/main.py
+
+distclean-local:
+	rm -rf guest

@@ -1,0 +1,169 @@
+"""What the system, rig and guest tests share. Run as `harness.py FOLDER [PATTERN]`."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("BUILD_DIR", ".")).resolve()
+PERFTEST = str(BUILD / "perftest")
+FAULTS = str(BUILD / "test/system/faults.so")
+RIG = str(SOURCE / "test/rig/hosts")
+# Rounds that are quick, for tests of behaviour and not of speed.
+QUICK = ["--set", "duration=1ms", "--set", "rounds=1", "--measure-only"]
+
+
+class Run:
+    """One launch of perftest, which goes on in the background until it is waited for."""
+
+    def __init__(self, folder, arguments, launcher, env):
+        self.path = Path(tempfile.mkdtemp(dir=folder), "result.json")
+        self.started = time.monotonic()
+        stored = [] if "--json" in arguments else ["--json", str(self.path)]
+        self.process = subprocess.Popen(
+            [*launcher, PERFTEST, *arguments, *stored], cwd=folder, env={**os.environ, **env}, text=True,
+            errors="replace", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    def wait(self):
+        try:
+            self.out, self.err = self.process.communicate(timeout=400)
+        finally:
+            self.process.kill()
+        self.seconds = time.monotonic() - self.started
+        self.status = self.process.returncode
+        self.result = json.loads(self.path.read_text()) if self.path.exists() else None
+        self.cases = self.result["results"] if self.result else []
+        return self
+
+    def case(self, name):
+        (found,) = [case for case in self.cases if case["name"] == name]
+        return found
+
+    def journal(self):
+        path = Path(f"{self.path}.journal")
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def descendants(self, name):
+        """The process ids below the launcher that run a program, by rank."""
+        found, parents = {}, [self.process.pid]
+        while parents:
+            pid = parents.pop()
+            try:
+                for task in Path(f"/proc/{pid}/task").iterdir():
+                    parents += map(int, (task / "children").read_text().split())
+                if Path(f"/proc/{pid}/comm").read_text().strip() == name:
+                    entries = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+                    found.update({int(entry[21:]): pid for entry in entries
+                                  if entry.startswith(b"OMPI_COMM_WORLD_RANK=")})
+            except OSError:
+                pass
+        return found
+
+    def busy_worker(self, rank, seconds=0.25):
+        """The worker of a rank, once it has spent this much CPU time and so is inside a round."""
+        def look():
+            pid = self.descendants("perftest-worker").get(rank)
+            return pid if pid and cpu_seconds(pid) >= seconds else None
+        return until(look)
+
+
+def cpu_seconds(pid):
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    except OSError:
+        return 0
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def until(look, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return found
+
+
+def stall(pid, seconds):
+    os.kill(pid, signal.SIGSTOP)
+    time.sleep(seconds)
+    os.kill(pid, signal.SIGCONT)
+
+
+def shell(command, host=None):
+    prefix = [RIG, "on", host] if host else []
+    return subprocess.run([*prefix, "sh", "-ec", command], check=True, text=True, stdout=subprocess.PIPE).stdout
+
+
+def mpirun(*options, ranks=2):
+    """Without the wait that mpirun otherwise adds after any rank has exited with a failure."""
+    return ["mpirun", "-np", str(ranks), "--oversubscribe", "--mca", "odls_base_sigkill_timeout", "0", *options]
+
+
+class Test(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def write(self, name, text):
+        (self.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return name
+
+    def spec(self, *rows, name="spec.yaml", **defaults):
+        named = [{"name": f"row {i}", **row} for i, row in enumerate(rows)]
+        return self.write(name, json.dumps({"version": 1, "defaults": defaults, "tests": named}))
+
+    def start(self, *arguments, launcher=None, env=None):
+        run = Run(self.folder, arguments, mpirun() if launcher is None else launcher, env or {})
+        self.addCleanup(run.process.kill)
+        return run
+
+    def launch(self, *arguments, status=0, **options):
+        return self.finish(self.start(*arguments, **options), status)
+
+    def finish(self, run, status):
+        run.wait()
+        allowed = status if isinstance(status, tuple) else (status,)
+        self.assertIn(run.status, allowed, f"\n{run.out}{run.err}")
+        return run
+
+    def offline(self, *arguments, status=0):
+        done = subprocess.run([PERFTEST, *arguments], cwd=self.folder, text=True, capture_output=True, timeout=120)
+        self.assertEqual(done.returncode, status, f"\n{done.stdout}{done.stderr}")
+        return done.stdout + done.stderr
+
+    def assertMeasured(self, cases):
+        self.assertTrue(cases)
+        for case in cases:
+            self.assertGreater(case["value"] or 0, 0, case)
+
+    def assertError(self, case, pattern):
+        self.assertEqual((case["verdict"], case["value"]), ("error", None), case)
+        self.assertRegex(case["reason"], pattern)
+
+    def assertWithin(self, value, expected, share):
+        self.assertAlmostEqual(value, expected, delta=expected * share)
+
+
+if __name__ == "__main__":
+    loader = unittest.TestLoader()
+    loader.testNamePatterns = [f"*{word}*" for word in sys.argv[2:]] or None
+    outcome = unittest.TextTestRunner(verbosity=2, stream=sys.stdout).run(loader.discover(sys.argv[1]))
+    failed = len(outcome.failures) + len(outcome.errors)
+    passed = max(outcome.testsRun - failed - len(outcome.skipped), 0)
+    print(f"{passed} passed, {failed} failed, {len(outcome.skipped)} skipped")
+    sys.exit(failed > 0 or passed == 0)

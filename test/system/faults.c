@@ -1,0 +1,85 @@
+/* Faults for a worker, loaded with LD_PRELOAD and chosen by environment variable:
+ *
+ *   FAULT_FLIP=N      corrupts one byte: that at offset N of the Mth read of at least N + 1 bytes,
+ *   FAULT_FLIP_AT=M   or of every such read
+ *   FAULT_SHORT=1     pread and pwrite do half of what they are asked, and every third is interrupted
+ *   FAULT_SPIN=N      each memcpy first spins N times: a real slowdown of shared memory
+ *   FAULT_CLOSE=1     closing a connected socket hangs */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static long flip = -1, flip_at, shorten, spin, hang;
+
+static long setting(const char *name, long otherwise)
+{
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : otherwise;
+}
+
+__attribute__((constructor)) static void read_settings(void)
+{
+    flip = setting("FAULT_FLIP", -1);
+    flip_at = setting("FAULT_FLIP_AT", 0);
+    shorten = setting("FAULT_SHORT", 0);
+    spin = setting("FAULT_SPIN", 0);
+    hang = setting("FAULT_CLOSE", 0);
+}
+
+static ssize_t corrupt(void *buffer, ssize_t size)
+{
+    static long reads;
+    if (flip >= 0 && size > flip && (++reads == flip_at || !flip_at))
+        ((char *)buffer)[flip] ^= 1;
+    return size;
+}
+
+static ssize_t positioned(long call, int fd, const void *buffer, size_t size, off_t offset)
+{
+    static unsigned calls;
+    if (shorten && ++calls % 3 == 0) {
+        errno = EINTR;
+        return -1;
+    }
+    return syscall(call, fd, buffer, shorten ? (size + 1) / 2 : size, offset);
+}
+
+ssize_t recv(int fd, void *buffer, size_t size, int flags)
+{
+    return corrupt(buffer, recvfrom(fd, buffer, size, flags, NULL, NULL));
+}
+
+ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
+{
+    return corrupt(buffer, positioned(SYS_pread64, fd, buffer, size, offset));
+}
+
+ssize_t pwrite(int fd, const void *buffer, size_t size, off_t offset)
+{
+    return positioned(SYS_pwrite64, fd, buffer, size, offset);
+}
+
+int close(int fd)
+{
+    struct sockaddr peer;
+    while (hang && getpeername(fd, &peer, &(socklen_t){sizeof peer}) == 0 && peer.sa_family == AF_INET)
+        pause();
+    return (int)syscall(SYS_close, fd);
+}
+
+/* A dependent chain of multiplications takes a steady time on any CPU. */
+void *memcpy(void *to, const void *from, size_t size)
+{
+    static void *(*volatile move)(void *, const void *, size_t) = memmove;
+    static _Thread_local size_t chain __attribute__((tls_model("initial-exec"))) = 1;
+    size_t value = chain;
+    for (long i = 0; i < spin; i++) {
+        value *= value | 1;
+        __asm__ volatile("" : "+r"(value));
+    }
+    chain = value;
+    return move(to, from, size);
+}

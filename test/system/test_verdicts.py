@@ -1,0 +1,126 @@
+import json
+import shlex
+import statistics
+import subprocess
+
+from harness import PERFTEST, QUICK, Test, mpirun
+
+PUT = dict(transport="uct", op="put", tl="posix", metric="rate", duration="1ms")
+UCT_ROWS = 17
+
+
+class DefaultRun(Test):
+    def test_measures_and_judges_every_row(self):
+        # Whether it passes depends on the machine's speed, which `make bench` looks at.
+        run = self.launch("--set", "duration=2ms", "--set", "budget=0s", status=(0, 1, 4))
+        measured = [case for case in run.cases if case["verdict"] != "skip"]
+        self.assertMeasured(measured)
+        self.assertEqual(len({case["name"] for case in measured if case["transport"] == "uct"}), UCT_ROWS)
+        self.assertLessEqual({"tcp", "file", "ucp", "null"}, {case["transport"] for case in measured})
+        for case in measured:
+            self.assertIn(case["verdict"], ("pass", "fail", "inconclusive"), case)
+            self.assertTrue(case["limit_source"], case)
+            self.assertWithin(case["value"], statistics.median(case["rounds"]), 1e-9)
+            self.assertTrue(case["interval"][0] <= case["value"] <= case["interval"][1])
+        self.assertTrue(run.result["complete"])
+        self.assertIn("one host: the fabric was not tested", run.out)
+        self.assertNotIn("\033", run.out)
+        self.assertEqual(run.journal(), [])
+
+    def test_upstream_envelope_scales_and_exempts(self):
+        run = self.launch("run", "uct", "--only", "am rate", "--envelope", "ucx-upstream", "--set", "duration=1ms",
+                          "--set", "budget=0s", status=(0, 1, 4))
+        by_tl = {case["tl"]: case for case in run.cases}
+        self.assertIn((by_tl["posix"]["min"], by_tl["posix"]["max"]), [(0.16e6, 400e6)])
+        self.assertEqual(by_tl["tcp"]["verdict"], "unjudged")
+        self.assertEqual(by_tl["cma"]["reason"], "no am_short")
+
+
+class Statuses(Test):
+    def test_pass(self):
+        run = self.launch("run", self.spec({**PUT, "min": "1 pps"}))
+        self.assertEqual(run.result["verdict"], "pass")
+
+    def test_impossible_min_explains_itself_and_can_be_repeated(self):
+        name = "it's [a] $row *"
+        row = {**PUT, "name": name, "min": "1000 Gpps", "size": [8, 16], "tl": "[ps][oy]s*"}
+        run = self.launch("run", self.spec(row, {**PUT, "min": "1 pps"}), status=1)
+        failure = next(case for case in run.cases if case["size"] == 16 and case["tl"] == "posix")
+        self.assertRegex(failure["reason"], "below min 1e.03 Gpps by")
+        self.assertIn("limit from: spec.yaml:1", run.out)
+        self.assertIn(failure["repeat"], run.out)
+        subprocess.run(failure["repeat"] + " --json again.json", shell=True, cwd=self.folder, capture_output=True)
+        again = json.loads((self.folder / "again.json").read_text())["results"]
+        self.assertEqual([(c["name"], c["tl"], c["size"], c["verdict"]) for c in again], [(name, "posix", 16, "fail")])
+
+    def test_impossible_max(self):
+        run = self.launch("run", self.spec({**PUT, "max": "1 pps"}), status=1)
+        self.assertIn("above max", run.cases[0]["reason"])
+
+    def test_every_rank_exits_alike(self):
+        script = '"$@"; echo $? >status.$OMPI_COMM_WORLD_RANK'
+        for row, status in (({**PUT, "max": "1 pps"}, "1"), ({**PUT, "max": "1"}, "2")):
+            self.launch("run", self.spec(row), launcher=[*mpirun(ranks=3), "sh", "-c", script, "-"])
+            self.assertEqual([(self.folder / f"status.{i}").read_text().strip() for i in range(3)], [status] * 3)
+
+    def test_what_is_named_must_be_there_and_fit(self):
+        rows = [{**PUT, "device": "mlx5_9:1"}, {**PUT, "tl": "rc_nothing"}, {**PUT, "tl": "cma", "layout": "short"},
+                dict(transport="tcp", metric="rate", device="nic9"),
+                dict(transport="ucp", op="tag", metric="rate", tl="auto", device="nic9"),
+                dict(transport="file", op="read", dir="/no/such/dir"), {**PUT, "min": "1 pps"}]
+        run = self.launch("run", self.spec(*rows), status=3)
+        for i, pattern in enumerate(["absent", "absent", "no put_short", "absent", "absent", "/no/such/dir"]):
+            self.assertError(run.case(f"row {i}"), pattern)
+        self.assertEqual(run.case("row 6")["verdict"], "pass")
+
+    def test_nothing_measured(self):
+        row = dict(transport="uct", op="am", layout="short", size="1MiB", metric="rate")
+        for extra in ([], ["--measure-only"]):
+            run = self.launch("run", self.spec(row), *extra, status=3)
+            self.assertEqual({case["verdict"] for case in run.cases}, {"skip"})
+            self.assertIn("nothing was measured", run.out)
+
+    def test_nothing_judged(self):
+        self.assertEqual(self.launch("run", self.spec(PUT), status=4).result["verdict"], "unjudged")
+        self.launch("run", self.spec({**PUT, "max": "1 pps"}), "--measure-only")
+        self.assertError(self.launch("run", self.spec({**PUT, "required": True}), status=3).cases[0], "required")
+
+    def test_too_few_rounds_give_no_verdict(self):
+        run = self.launch("run", self.spec({**PUT, "min": "1 pps", "rounds": 2, "budget": "0s"}), status=4)
+        self.assertEqual(run.cases[0]["verdict"], "inconclusive")
+
+    def test_share_of_the_link(self):
+        spec = self.spec(dict(transport="tcp", metric="bandwidth", size="64KiB", duration="1ms", min="90% link"))
+        self.assertIn("--link-rate", self.launch("run", spec, status=2).err)
+        self.assertEqual(self.launch("run", spec, "--link-rate", "80Tb/s", status=1).cases[0]["min"], 9e12)
+
+
+class Launching(Test):
+    def test_one_rank_or_none_says_how(self):
+        for launcher in ([], mpirun(ranks=1)):
+            self.assertIn("mpirun -np 2 perftest", self.launch(launcher=launcher, status=2).err)
+
+    def test_odd_rank_sits_out(self):
+        run = self.launch("run", self.spec(PUT), *QUICK, launcher=mpirun("--bind-to", "none", ranks=5))
+        self.assertEqual([case["ranks"] for case in run.cases], [[0, 1], [2, 3]])
+        self.assertRegex(run.out, "rank 4 on .* sat out")
+
+    def test_polling_ends_may_not_share_a_cpu(self):
+        rows = [PUT, dict(transport="tcp", metric="latency", wait="sleep")]
+        run = self.launch("run", self.spec(*rows), *QUICK, status=3,
+                          launcher=[*mpirun("--bind-to", "none"), "taskset", "-c", "0"])
+        self.assertError(run.case("row 0"), "share a CPU")
+        self.assertMeasured([run.case("row 1")])
+
+    def test_missing_worker(self):
+        run = self.launch(env={"PERFTEST_WORKER": "/no/worker"}, status=3)
+        self.assertIn("cannot start /no/worker", run.err)
+
+    def test_colour_and_progress_only_on_a_terminal(self):
+        command = shlex.join([*mpirun(), PERFTEST, "run", "null", *QUICK])
+        for prefix, colour in (("", True), ("NO_COLOR=1 ", False)):
+            out = subprocess.run(["script", "-qec", f"TERM=xterm {prefix}{command}", "/dev/null"], text=True,
+                                 capture_output=True, stdin=subprocess.DEVNULL).stdout
+            self.assertIn("[0/2]", out)
+            self.assertEqual("\033[36munjudged" in out, colour, out)
+        self.assertNotIn("\033", self.launch("run", "null", *QUICK, env={"TERM": "xterm"}).out)

@@ -1,0 +1,70 @@
+#include "support.h"
+
+uint64_t next_random(uint64_t *state)
+{
+    uint64_t mixed = *state += UINT64_C(0x9e3779b97f4a7c15);
+    for (int i = 0; i < 2; i++)
+        mixed = (mixed ^ mixed >> 31) * UINT64_C(0xd6e8feb86659fd93);
+    return mixed ^ mixed >> 32;
+}
+
+double uniform(uint64_t *state)
+{
+    return ((double)(next_random(state) >> 11) + 0.5) * 0x1p-53;
+}
+
+double normal(uint64_t *state)
+{
+    const double radius = sqrt(-2 * log(uniform(state)));
+    return radius * cos(2 * M_PI * uniform(state));
+}
+
+static bool open_text(struct document *doc, const char *text, struct err *err)
+{
+    return document_open_shipped(doc, &(struct shipped){"t", (const unsigned char *)text, strlen(text)}, err);
+}
+
+bool spec_from(struct spec *spec, const char *text, const struct selection *selection, struct err *err)
+{
+    const struct selection all = {0};
+    struct document doc;
+    selection = selection ? selection : &all;
+    *spec = (struct spec){0};
+    return open_text(&doc, text, err) && spec_read(spec, &doc, selection, err) && spec_finish(spec, selection, err);
+}
+
+bool envelopes_from(struct envelopes *envelopes, const char *text, struct err *err)
+{
+    struct document doc;
+    return open_text(&doc, text, err) && envelopes_read(envelopes, &doc, err);
+}
+
+struct spec one_row(const char *keys)
+{
+    struct spec spec;
+    struct err err;
+    char *text = xformat("version: 1\ntests: [{name: row, %s}]", keys);
+    cr_assert(spec_from(&spec, text, NULL, &err), "%s", err.text);
+    free(text);
+    return spec;
+}
+
+json_t *json_from(const char *text)
+{
+    char *quoted = xformat("%s", text);
+    for (char *at = quoted; (at = strchr(at, '\''));)
+        *at = '"';
+    json_t *value = json_loads(quoted, 0, NULL);
+    free(quoted);
+    cr_assert(value, "%s", text);
+    return value;
+}
+
+void add_rank(struct cluster *cluster, const char *host, const char *devices)
+{
+    json_auto_t *description = json_pack("{ss ss s[[ii][ii]] s{ss}}", "host", host, "boot_id", host, "cpus", 0, 0, 1, 1,
+                                         "fingerprint", "arch", "x86_64");
+    cluster_add(cluster, description);
+    if (devices)
+        json_object_update_new(host_of(cluster, (int)cluster->rank_count - 1)->devices, json_from(devices));
+}

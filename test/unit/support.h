@@ -1,0 +1,32 @@
+/* What the unit tests share. */
+#pragma once
+
+#include "perf/base/alloc.h"
+#include "perf/judge/verdict.h"
+#include "perf/plan/cluster.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+#include <string.h>
+
+/* A seeded generator, so that a property test that fails does so again. */
+uint64_t next_random(uint64_t *state);
+double uniform(uint64_t *state);
+double normal(uint64_t *state);
+
+/* Each reads YAML text as a file called "t". */
+bool spec_from(struct spec *spec, const char *text, const struct selection *selection, struct err *err);
+bool envelopes_from(struct envelopes *envelopes, const char *text, struct err *err);
+
+/* A spec of one row, given as the inside of a flow mapping without a name. It must be valid. */
+struct spec one_row(const char *keys);
+
+/* JSON in which ' stands for ". */
+json_t *json_from(const char *text);
+
+/* Adds a rank with CPUs 0 and 1. `devices` is JSON for json_from(), or NULL. */
+void add_rank(struct cluster *cluster, const char *host, const char *devices);
+
+#define expect_has(text, part) cr_expect(strstr(text, part), "\"%s\" lacks \"%s\"", text, part)
+#define expect_near(value, expected)                                                               \
+    cr_expect(fabs((value) - (expected)) <= fabs((double)(expected)) * 1e-9, "%g is not %g", value, (double)(expected))

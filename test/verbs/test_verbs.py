@@ -1,0 +1,61 @@
+"""Runs inside test/rig/guest."""
+
+from harness import Test, mpirun, shell
+
+FEW = ["--set", "iterations=20", "--set", "rounds=1", "--set", "verify=full", "--set", "working_set=64KiB",
+       "--set", "tl=*_verbs", "--set", "device=rxe0:1", "--measure-only"]
+
+
+class Verbs(Test):
+    def test_uct_rows_run_or_name_what_is_missing(self):
+        run = self.launch("run", "uct", *FEW)
+        skipped = {tl: {case["name"]: case["reason"] for case in run.cases if case["tl"] == tl and not case["value"]}
+                   for tl in ("rc_verbs", "ud_verbs")}
+        self.assertEqual(len(run.cases), 34)
+        self.assertEqual(set(skipped["rc_verbs"]), {"get latency", "atomic swap latency"})
+        self.assertRegex(skipped["rc_verbs"]["get latency"], "get_zcopy takes at least")
+        self.assertEqual(skipped["rc_verbs"]["atomic swap latency"], "no 64-bit atomic_swap")
+        for name, reason in skipped["ud_verbs"].items():
+            self.assertRegex(reason, "no put_|no get_|atomic_|segments", name)
+        self.assertNotIn("am zcopy bw", skipped["ud_verbs"])
+
+    def test_uct_beyond_the_table(self):
+        rows = [dict(op="get", layout="zcopy", size="64KiB"), dict(op="get", layout="bcopy"), dict(op="am", layout="shortiov", iov=[8, 9]),
+                dict(op="am", wait="sleep"), dict(op="am", connect="iface"), dict(op="put", size="64KiB", bidirectional=True)]
+        run = self.launch("run", self.spec(*rows, transport="uct", metric="rate"), *FEW)
+        self.assertEqual(len({case["name"] for case in run.cases if case["value"]}), len(rows), run.out)
+
+    def test_ucp_operations(self):
+        rows = [dict(op=op, metric="rate", size=[8, 70001]) for op in ("tag", "am", "stream", "put", "get")]
+        rows += [dict(op=op, metric="latency") for op in ("tag", "put", "add", "fadd", "swap", "cswap")]
+        run = self.launch("run", self.spec(*rows, transport="ucp"), *FEW)
+        self.assertMeasured(run.cases)
+        self.assertEqual({(case["tl"], case["device"]) for case in run.cases}, {("rc_verbs", "rxe0:1"), ("ud_verbs", "rxe0:1")})
+
+    def test_buffers_lie_on_their_workers_node(self):
+        (case,) = self.launch("-t", "am_lat", "-x", "rc_verbs", "-d", "rxe0:1", "-n", "10").cases
+        self.assertEqual([(end["cpus"], end["memory_node"]) for end in case["ends"]], [([0], 0), ([1], 1)])
+
+    def test_low_memlock_limit_says_how_to_raise_it(self):
+        launcher = ["prlimit", "--memlock=65536", "setpriv", "--bounding-set=-ipc_lock", *mpirun()]
+        rows = [dict(transport="uct", op="put"), dict(transport="ucp", op="tag")]
+        spec = self.spec(*rows, tl="rc_verbs", size="1MiB", metric="bandwidth", iterations=5)
+        for case in self.launch("run", spec, launcher=launcher, status=3).cases:
+            self.assertError(case, "ulimit -l")
+
+    def test_known_delay(self):
+        shell("""ip link add far1 type veth peer name far2
+            for i in 1 2; do
+                for conf in all far$i; do echo 0 >/proc/sys/net/ipv4/conf/$conf/rp_filter; done
+                echo 1 >/proc/sys/net/ipv4/conf/far$i/accept_local
+                ip address add 10.95.0.$i/24 dev far$i
+                ip link set far$i up
+                tc qdisc add dev far$i root netem delay 5ms
+                rdma link add rxe$i type rxe netdev far$i
+            done""")
+        self.addCleanup(shell, "rdma link delete rxe1; rdma link delete rxe2; ip link delete far1")
+        row = dict(transport="uct", op="am", tl="rc_verbs", device="rxe1:1", peer_device="rxe2:1", metric="latency",
+                   iterations=30, rounds=3)
+        (case,) = self.launch("run", self.spec(row), "--measure-only").cases
+        print(f"({case['value'] * 1e3:.2f} ms) ", end="")
+        self.assertWithin(case["value"], 5e-3, 0.15)
