@@ -60,8 +60,8 @@ perftest_SOURCES = \
 	src/perf/run/wave.c src/perf/run/wave.h \
 	src/perf/run/world.c src/perf/run/world.h \
 	src/perf/cli/commands.h \
-	src/perf/cli/run.c \
-	src/perf/cli/inspect.c
+	src/perf/cli/inspect.c \
+	src/perf/cli/run.c
 perftest_LDADD = $(CORE) $(MPI_LIBS)
 perftest_DEPENDENCIES = libcore.a
 
@@ -139,15 +139,14 @@ test_unit_unit_SOURCES = \
 test_unit_unit_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
 test_unit_unit_LDADD = $(MEASURE) $(CRITERION_LIBS)
 test_unit_unit_DEPENDENCIES = libmeasure.a libcore.a
-
-check-local: check-unit
+UNIT_CHECK = check-unit
 endif
 
 # One after another, since two polling ranks fill a small machine. ONLY=WORD picks tests by name.
 PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) python3 -B
 HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
 .PHONY: check-unit check-system check-hosts check-verbs bench
-check-local: $(check_PROGRAMS)
+check-local: $(UNIT_CHECK)
 	$(MAKE) $(AM_MAKEFLAGS) check-system
 	$(MAKE) $(AM_MAKEFLAGS) check-hosts
 check-unit: $(check_PROGRAMS)

@@ -54,7 +54,8 @@ static uct_component_h find_posix(void)
     return NULL;
 }
 
-static uct_ep_h connect_uct(uct_component_h component, uct_allocated_memory_t *memory, uct_rkey_bundle_t *key)
+static uct_ep_h connect_uct(uct_component_h component, uct_allocated_memory_t *memory,
+                            uct_rkey_bundle_t *key)
 {
     uct_md_config_t *md_config;
     uct_iface_config_t *config;
@@ -63,11 +64,14 @@ static uct_ep_h connect_uct(uct_component_h component, uct_allocated_memory_t *m
     uct_worker_h worker;
     uct_ep_h ep;
     uint64_t device[64], address[64], packed[64];
-    const uct_iface_params_t open = {.field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE,
+    const uct_iface_params_t open = {.field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE |
+                                                   UCT_IFACE_PARAM_FIELD_DEVICE,
                                      .open_mode = UCT_IFACE_OPEN_MODE_DEVICE,
                                      .mode.device = {"posix", "memory"}};
-    uct_ep_params_t peer = {.field_mask = UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR,
-                            .dev_addr = (void *)device, .iface_addr = (void *)address};
+    uct_ep_params_t peer = {.field_mask = UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR |
+                                          UCT_EP_PARAM_FIELD_IFACE_ADDR,
+                            .dev_addr = (void *)device,
+                            .iface_addr = (void *)address};
     check(uct_md_config_read(component, NULL, NULL, &md_config));
     check(uct_md_open(component, "posix", md_config, &md));
     check(ucs_async_context_create(UCS_ASYNC_MODE_THREAD_SPINLOCK, &async));
@@ -110,7 +114,10 @@ static ucp_ep_h connect_ucp(ucp_context_h context)
     check(ucp_worker_create(context, &single, &ours));
     check(ucp_worker_create(context, &single, &theirs));
     check(ucp_worker_get_address(theirs, &address, &size));
-    check(ucp_ep_create(ours, &(ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = address}, &ep));
+    check(ucp_ep_create(
+        ours,
+        &(ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = address},
+        &ep));
     for (int i = 0; i < 1000; i++) {
         ucp_worker_progress(ours);
         ucp_worker_progress(theirs);
@@ -121,9 +128,12 @@ static ucp_ep_h connect_ucp(ucp_context_h context)
 /* Every call must complete inline, as it does over shared memory. */
 static double time_ucp(const char *test, uint64_t total)
 {
-    const ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_RMA | UCP_FEATURE_AMO64};
-    const ucp_mem_map_params_t map = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_FLAGS,
-                                      .length = BYTES, .flags = UCP_MEM_MAP_ALLOCATE};
+    const ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                                   .features = UCP_FEATURE_RMA | UCP_FEATURE_AMO64};
+    const ucp_mem_map_params_t map = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                                                    UCP_MEM_MAP_PARAM_FIELD_FLAGS,
+                                      .length = BYTES,
+                                      .flags = UCP_MEM_MAP_ALLOCATE};
     ucp_mem_attr_t memory = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
     ucp_context_h context;
     ucp_mem_h memh;
@@ -141,22 +151,31 @@ static double time_ucp(const char *test, uint64_t total)
     uint64_t *word = memory.address;
     const uint64_t target = (uintptr_t)word + TARGET_OFFSET;
     const ucp_request_param_t plain = {0};
-    const ucp_request_param_t post = {.op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE, .datatype = ucp_dt_make_contig(8)};
-    const ucp_request_param_t fetch = {.op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER,
-                                       .datatype = ucp_dt_make_contig(8), .reply_buffer = word + 1};
+    const ucp_request_param_t post = {.op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE,
+                                      .datatype = ucp_dt_make_contig(8)};
+    const ucp_request_param_t fetch = {.op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE |
+                                                       UCP_OP_ATTR_FIELD_REPLY_BUFFER,
+                                       .datatype = ucp_dt_make_contig(8),
+                                       .reply_buffer = word + 1};
 #define INLINE_ONLY(request) ((request) ? UCS_INPROGRESS : UCS_OK)
     TIME_IF("ucp_put_bw", INLINE_ONLY(ucp_put_nbx(ep, word, 8, target, rkey, &plain)))
-    TIME_IF("ucp_add", INLINE_ONLY(ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_ADD, word, 1, target, rkey, &post)))
-    TIME_IF("ucp_fadd", INLINE_ONLY(ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_ADD, word, 1, target, rkey, &fetch)))
-    TIME_IF("ucp_swap", INLINE_ONLY(ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_SWAP, word, 1, target, rkey, &fetch)))
-    TIME_IF("ucp_cswap", INLINE_ONLY(ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_CSWAP, word, 1, target, rkey, &fetch)))
+    TIME_IF("ucp_add",
+            INLINE_ONLY(ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_ADD, word, 1, target, rkey, &post)))
+    TIME_IF("ucp_fadd",
+            INLINE_ONLY(ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_ADD, word, 1, target, rkey, &fetch)))
+    TIME_IF("ucp_swap",
+            INLINE_ONLY(ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_SWAP, word, 1, target, rkey, &fetch)))
+    TIME_IF("ucp_cswap",
+            INLINE_ONLY(ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_CSWAP, word, 1, target, rkey, &fetch)))
     return 0;
 }
 
 int main(int argc, char **argv)
 {
     const uint64_t count = argc == 3 ? strtoull(argv[2], NULL, 10) : 0;
-    const double rate = !count ? 0 : strncmp(argv[1], "ucp_", 4) == 0 ? time_ucp(argv[1], count) : time_uct(argv[1], count);
+    const double rate = !count                             ? 0
+                        : strncmp(argv[1], "ucp_", 4) == 0 ? time_ucp(argv[1], count)
+                                                           : time_uct(argv[1], count);
     if (rate == 0) {
         fputs("usage: bare TEST COUNT\n", stderr);
         return 2;

@@ -46,7 +46,8 @@ INLINE enum posted post(struct link *link, int variant, bool echo, const struct 
         return read_fully(file->fd, block, link->size, at->offset, link->err) ? POST_DONE
                                                                               : POST_FAILED;
     label_block(block, link->size, at->offset, link->payload.first_value);
-    return write_fully(file->fd, block, link->size, at->offset, link->err) ? POST_DONE : POST_FAILED;
+    return write_fully(file->fd, block, link->size, at->offset, link->err) ? POST_DONE
+                                                                           : POST_FAILED;
 }
 
 INLINE uint64_t in_flight(const struct link *link)

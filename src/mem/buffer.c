@@ -13,8 +13,8 @@ bool memory_suffices(size_t bytes, struct err *err)
 {
     /* The peer may be on this host, and need as much. */
     const size_t most = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 5 * 2;
-    return bytes <= most || fail(err, "buffers of %zu MiB exceed two fifths of the host's memory",
-                                 bytes >> 20);
+    return bytes <= most ||
+           fail(err, "buffers of %zu MiB exceed two fifths of the host's memory", bytes >> 20);
 }
 
 bool buffer_map(struct buffer *buffer, size_t bytes, struct err *err)

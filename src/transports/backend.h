@@ -26,8 +26,8 @@ struct leg {
 /* The first member of each back end's own link, which the worker allocates as zeroes. */
 struct link {
     const struct test *test;
-    size_t size;      /* of one message */
-    bool initiator;   /* the end that sends, and whose clock counts */
+    size_t size;       /* of one message */
+    bool initiator;    /* the end that sends, and whose clock counts */
     const json_t *end; /* the device as it was discovered, and the "address" to use on it */
     struct err *err;
     struct payload payload;

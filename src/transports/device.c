@@ -163,5 +163,6 @@ bool device_exists(const char *name)
 {
     const int card = (int)strcspn(name, ":");
     return if_nametoindex(name) != 0 ||
-           (card > 0 && sysfs_exists(RDMA "%.*s/ports/%s", card, name, name[card] ? name + card + 1 : "*"));
+           (card > 0 &&
+            sysfs_exists(RDMA "%.*s/ports/%s", card, name, name[card] ? name + card + 1 : "*"));
 }

@@ -201,9 +201,9 @@ static bool check_bytes(const struct payload *payload, uint64_t message, uint64_
         size_t size;
         const size_t offset = payload_segment(payload, &payload->in, i, &size);
         size = MIN(size, checked - position);
-        const size_t good = pattern_mismatch(payload->in.base + slot * payload->slot_bytes + offset,
-                                             size, data_seed(seed, !payload->initiator, slot),
-                                             position);
+        const size_t good =
+            pattern_mismatch(payload->in.base + slot * payload->slot_bytes + offset, size,
+                             data_seed(seed, !payload->initiator, slot), position);
         if (good < size)
             return fail(err, "wrong data at offset %zu of a message of %zu bytes", position + good,
                         payload->size);

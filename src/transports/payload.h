@@ -11,8 +11,8 @@
 #define PAYLOAD_SPARE 4096
 
 struct area {
-    char *base;     /* NULL if this end has no use for it */
-    bool segmented; /* laid out as the row's iov and stride, rather than in one piece */
+    char *base;       /* NULL if this end has no use for it */
+    bool segmented;   /* laid out as the row's iov and stride, rather than in one piece */
     size_t last_byte; /* of a message, from the start of its slot */
 };
 
@@ -76,5 +76,6 @@ static inline bool payload_landed(const struct payload *payload, bool put, size_
     const volatile char *slot = payload->in.base + offset;
     if (put)
         return slot[payload->in.last_byte] == (char)(lap | 0x80);
-    return (uint32_t)payload_load(slot, payload->size) == (uint32_t)(payload->first_value + lap + 1);
+    return (uint32_t)payload_load(slot, payload->size) ==
+           (uint32_t)(payload->first_value + lap + 1);
 }

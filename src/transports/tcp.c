@@ -164,8 +164,9 @@ static bool tcp_open(struct link *link, json_t *address)
         return false;
     payload_place(&link->payload, tcp->buffer.base);
 
-    if (test->given[KEY_zerocopy] ? test->zerocopy
-                                  : test->pattern == PATTERN_STREAM && link->size >= ZEROCOPY_FROM) {
+    if (test->given[KEY_zerocopy]
+            ? test->zerocopy
+            : test->pattern == PATTERN_STREAM && link->size >= ZEROCOPY_FROM) {
         if (pipe2(tcp->pipe, O_CLOEXEC) != 0)
             return fail(link->err, "cannot make a pipe: %m");
         tcp->zerocopy = true;

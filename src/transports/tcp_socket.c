@@ -129,8 +129,8 @@ static bool answer(struct connections *connections, const char *host, const json
     for (unsigned missing = connections->count; missing > 0;) {
         struct sockaddr_storage from;
         socklen_t length = sizeof from;
-        const int fd = accept4(connections->listener, (struct sockaddr *)&from, &length,
-                               SOCK_CLOEXEC);
+        const int fd =
+            accept4(connections->listener, (struct sockaddr *)&from, &length, SOCK_CLOEXEC);
         if (fd < 0 && errno != ECONNABORTED && errno != EINTR)
             return fail(err, "cannot accept a connection: %m");
         if (fd < 0)
@@ -171,7 +171,8 @@ void connections_close(struct connections *connections, struct link *link)
         if (fd < 0)
             continue;
         getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-        getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, congestion, &(socklen_t){sizeof congestion - 1});
+        getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, congestion,
+                   &(socklen_t){sizeof congestion - 1});
         retransmits += info.tcpi_total_retrans;
         close(fd);
     }

@@ -230,7 +230,8 @@ INLINE bool progress(struct link *link, enum need need)
     if (ucp_worker_progress(ucp->worker) == 0 && unlikely(link->test->wait == WAIT_SLEEP) &&
         ucp_worker_arm(ucp->worker) == UCS_OK)
         ucx_sleep(ucp->event_fd, need & NEED_SEND || ucp->sending);
-    return likely(ucp->status == UCS_OK) || ucx_check(ucp->status, "an operation failed", link->err);
+    return likely(ucp->status == UCS_OK) ||
+           ucx_check(ucp->status, "an operation failed", link->err);
 }
 
 static ucp_request_param_t plain_param(struct ucp_link *ucp)
@@ -337,8 +338,8 @@ VARIANTS(X)
 static bool ucp_link_run(struct link *link, struct leg *leg)
 {
     static bool (*const runs[])(struct link *, struct leg *) = {
-        [OP_TAG] = run_TAG, [OP_AM] = run_AM,     [OP_STREAM] = run_STREAM,
-        [OP_PUT] = run_PUT, [OP_GET] = run_GET,   [OP_ADD] = run_ADD,
+        [OP_TAG] = run_TAG,  [OP_AM] = run_AM,     [OP_STREAM] = run_STREAM,
+        [OP_PUT] = run_PUT,  [OP_GET] = run_GET,   [OP_ADD] = run_ADD,
         [OP_FADD] = run_ADD, [OP_SWAP] = run_SWAP, [OP_CSWAP] = run_CSWAP};
     struct ucp_link *ucp = ucp_of(link);
     ucp->count = leg->count;

@@ -21,20 +21,24 @@ static bool open_worker(struct ucp_link *ucp)
     static const ucs_thread_mode_t modes[] = {UCS_THREAD_MODE_SINGLE, UCS_THREAD_MODE_SERIALIZED,
                                               UCS_THREAD_MODE_MULTI};
     const struct link *link = &ucp->link;
-    const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = features(link)};
+    const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                                 .features = features(link)};
     const ucp_worker_params_t worker_params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                                .thread_mode = modes[link->test->thread_mode]};
     ucp_config_t *config;
-    if (!ucx_check(ucp_config_read(NULL, NULL, &config), "cannot read the UCX_* settings", link->err))
+    if (!ucx_check(ucp_config_read(NULL, NULL, &config), "cannot read the UCX_* settings",
+                   link->err))
         return false;
-    const bool ok = ucp_path_request(link, config) &&
-                    ucx_check(ucp_init(&params, config, &ucp->context), "cannot start UCP", link->err);
+    const bool ok =
+        ucp_path_request(link, config) &&
+        ucx_check(ucp_init(&params, config, &ucp->context), "cannot start UCP", link->err);
     ucp_config_release(config);
     return ok &&
            ucx_check(ucp_worker_create(ucp->context, &worker_params, &ucp->worker),
                      "cannot make a worker", link->err) &&
            (link->test->wait == WAIT_POLL ||
-            ucx_check(ucp_worker_get_efd(ucp->worker, &ucp->event_fd), "cannot get events", link->err));
+            ucx_check(ucp_worker_get_efd(ucp->worker, &ucp->event_fd), "cannot get events",
+                      link->err));
 }
 
 static void shape_area(struct shape *shape, const struct payload *payload, const struct area *area,
@@ -104,7 +108,8 @@ static bool publish(struct ucp_link *ucp, json_t *address)
                    link->err))
         return false;
     json_object_set_new(address, "rkey", new_bytes(key, size));
-    json_object_set_new(address, "target", json_integer((json_int_t)payload_target(&link->payload)));
+    json_object_set_new(address, "target",
+                        json_integer((json_int_t)payload_target(&link->payload)));
     ucp_rkey_buffer_release(key);
     return true;
 }
@@ -127,7 +132,8 @@ bool ucp_link_connect(struct link *link, const json_t *address)
     void *key = get_bytes(address, "rkey");
     const uint64_t handled = UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     const ucp_ep_params_t params = {
-        .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | (link->test->error_handling ? handled : 0),
+        .field_mask =
+            UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | (link->test->error_handling ? handled : 0),
         .address = worker,
         .err_mode = UCP_ERR_HANDLING_MODE_PEER,
         .err_handler = {on_peer_failure, ucp},

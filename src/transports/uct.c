@@ -50,7 +50,8 @@ INLINE ucs_status_t issue(struct uct_link *uct, int variant, const struct cursor
 
     switch ((enum uct_variant)variant) {
     case AM_SHORT: return uct_ep_am_short(ep, AM_ID_DATA, *(uint64_t *)slot, slot + 8, size - 8);
-    case AM_SHORTIOV: return uct_ep_am_short_iov(ep, AM_ID_DATA, aim_iov(uct, slot), uct->iov_count);
+    case AM_SHORTIOV:
+        return uct_ep_am_short_iov(ep, AM_ID_DATA, aim_iov(uct, slot), uct->iov_count);
     case AM_BCOPY: return packed(uct_ep_am_bcopy(ep, AM_ID_DATA, pack_message, uct, 0));
     case AM_ZCOPY:
         return uct_ep_am_zcopy(ep, AM_ID_DATA, slot, uct->iov_offsets[0], aim_iov(uct, slot),
@@ -75,8 +76,10 @@ INLINE ucs_status_t issue(struct uct_link *uct, int variant, const struct cursor
     case SWAP32:
         return uct_ep_atomic32_fetch(ep, UCT_ATOMIC_OP_SWAP, value + 1, (void *)slot, target, rkey,
                                      done);
-    case CSWAP64: return uct_ep_atomic_cswap64(ep, value, value + 1, target, rkey, (void *)slot, done);
-    case CSWAP32: return uct_ep_atomic_cswap32(ep, value, value + 1, target, rkey, (void *)slot, done);
+    case CSWAP64:
+        return uct_ep_atomic_cswap64(ep, value, value + 1, target, rkey, (void *)slot, done);
+    case CSWAP32:
+        return uct_ep_atomic_cswap32(ep, value, value + 1, target, rkey, (void *)slot, done);
     }
     return UCS_ERR_INVALID_PARAM;
 }
@@ -128,9 +131,9 @@ static void doze(struct uct_link *uct, enum need need)
     /* Shared memory raises no event when its queue has room again. */
     if (sending && uct->resource.desc.dev_type == UCT_DEVICE_TYPE_SHM)
         sched_yield();
-    else if (uct_iface_event_arm(uct->iface, UCT_EVENT_RECV | (sending && completions
-                                                                   ? UCT_EVENT_SEND_COMP
-                                                                   : 0)) == UCS_OK)
+    else if (uct_iface_event_arm(uct->iface,
+                                 UCT_EVENT_RECV |
+                                     (sending && completions ? UCT_EVENT_SEND_COMP : 0)) == UCS_OK)
         ucx_sleep(uct->event_fd, sending);
 }
 

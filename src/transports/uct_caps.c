@@ -37,25 +37,40 @@ static bool choose_layout(struct uct_link *uct)
     const struct test *test = uct->link.test;
     const uct_iface_attr_t *attr = &uct->attr;
 #define SHORT(OP, op, least)                                                                       \
-    {OP_##OP, LAYOUT_SHORT, OP##_SHORT, UCT_IFACE_FLAG_##OP##_SHORT, least, attr->cap.op.max_short, 1}
+    {                                                                                              \
+        OP_##OP, LAYOUT_SHORT, OP##_SHORT, UCT_IFACE_FLAG_##OP##_SHORT, least,                     \
+            attr->cap.op.max_short, 1                                                              \
+    }
 #define BCOPY(OP, op)                                                                              \
-    {OP_##OP, LAYOUT_BCOPY, OP##_BCOPY, UCT_IFACE_FLAG_##OP##_BCOPY, 0, attr->cap.op.max_bcopy, 1}
+    {                                                                                              \
+        OP_##OP, LAYOUT_BCOPY, OP##_BCOPY, UCT_IFACE_FLAG_##OP##_BCOPY, 0, attr->cap.op.max_bcopy, \
+            1                                                                                      \
+    }
 #define ZCOPY(OP, op)                                                                              \
-    {OP_##OP, LAYOUT_ZCOPY, OP##_ZCOPY, UCT_IFACE_FLAG_##OP##_ZCOPY, attr->cap.op.min_zcopy,       \
-     attr->cap.op.max_zcopy, attr->cap.op.max_iov}
+    {                                                                                              \
+        OP_##OP, LAYOUT_ZCOPY, OP##_ZCOPY, UCT_IFACE_FLAG_##OP##_ZCOPY, attr->cap.op.min_zcopy,    \
+            attr->cap.op.max_zcopy, attr->cap.op.max_iov                                           \
+    }
     const struct capability all[] = {
-        SHORT(AM, am, sizeof(uint64_t)), BCOPY(AM, am), ZCOPY(AM, am),
+        SHORT(AM, am, sizeof(uint64_t)),
+        BCOPY(AM, am),
+        ZCOPY(AM, am),
         {OP_AM, LAYOUT_SHORTIOV, AM_SHORTIOV, UCT_IFACE_FLAG_AM_SHORT, 0, attr->cap.am.max_short,
          attr->cap.am.max_iov},
-        SHORT(PUT, put, 0), BCOPY(PUT, put), ZCOPY(PUT, put),
-        SHORT(GET, get, 0), BCOPY(GET, get), ZCOPY(GET, get),
+        SHORT(PUT, put, 0),
+        BCOPY(PUT, put),
+        ZCOPY(PUT, put),
+        SHORT(GET, get, 0),
+        BCOPY(GET, get),
+        ZCOPY(GET, get),
     };
     for (const struct capability *can = all; can < all + COUNT_OF(all); can++) {
         if (can->op != test->op || (test->layout != LAYOUT_AUTO && can->layout != test->layout))
             continue;
         if (fits(uct, can, uct->link.err)) {
             uct->variant = can->variant;
-            json_object_set_new(uct->link.details, "layout", json_string(layout_names[can->layout]));
+            json_object_set_new(uct->link.details, "layout",
+                                json_string(layout_names[can->layout]));
             return true;
         }
     }
@@ -73,7 +88,8 @@ static bool choose_atomic(struct uct_link *uct)
                                             [OP_CSWAP] = UCT_ATOMIC_OP_CSWAP};
     const enum op op = uct->link.test->op;
     const bool wide = uct->link.size == 8;
-    const uint64_t posting = wide ? uct->attr.cap.atomic64.op_flags : uct->attr.cap.atomic32.op_flags;
+    const uint64_t posting =
+        wide ? uct->attr.cap.atomic64.op_flags : uct->attr.cap.atomic32.op_flags;
     const uint64_t fetching =
         wide ? uct->attr.cap.atomic64.fop_flags : uct->attr.cap.atomic32.fop_flags;
     uct->variant = (wide ? ADD64 : ADD32) + (op - OP_ADD);

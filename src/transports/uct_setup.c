@@ -135,7 +135,8 @@ static bool publish_addresses(struct uct_link *uct, json_t *address)
     if (!ucx_check(uct_ep_create(&params, &uct->ep), "cannot make an endpoint", err))
         return false;
     bytes = xcalloc(attr->ep_addr_len, 1);
-    return publish(address, "ep", uct_ep_get_address(uct->ep, bytes), bytes, attr->ep_addr_len, err);
+    return publish(address, "ep", uct_ep_get_address(uct->ep, bytes), bytes, attr->ep_addr_len,
+                   err);
 }
 
 static bool publish_memory(struct uct_link *uct, json_t *address)
@@ -186,7 +187,8 @@ bool uct_link_connect(struct link *link, const json_t *address)
     }
     uct->target = (uint64_t)get_int(address, "target");
     uct->peer_memory = (uint64_t)get_int(address, "memory");
-    json_object_set_new(link->details, "connect", json_string(connects_to_ep(uct) ? "ep" : "iface"));
+    json_object_set_new(link->details, "connect",
+                        json_string(connects_to_ep(uct) ? "ep" : "iface"));
     free(device);
     free(peer);
     free(key);

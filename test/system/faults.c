@@ -2,8 +2,8 @@
  *
  *   FAULT_FLIP=N      corrupts one byte: that at offset N of the Mth read of at least N + 1 bytes,
  *   FAULT_FLIP_AT=M   or of every such read
- *   FAULT_SHORT=1     pread and pwrite do half of what they are asked, and every third is interrupted
- *   FAULT_SPIN=N      each memcpy first spins N times: a real slowdown of shared memory
+ *   FAULT_SHORT=1     pread and pwrite do half of what they are asked, and every third is
+ * interrupted FAULT_SPIN=N      each memcpy first spins N times: a real slowdown of shared memory
  *   FAULT_CLOSE=1     closing a connected socket hangs */
 #include <errno.h>
 #include <stdlib.h>
@@ -65,7 +65,8 @@ ssize_t pwrite(int fd, const void *buffer, size_t size, off_t offset)
 int close(int fd)
 {
     struct sockaddr peer;
-    while (hang && getpeername(fd, &peer, &(socklen_t){sizeof peer}) == 0 && peer.sa_family == AF_INET)
+    while (hang && getpeername(fd, &peer, &(socklen_t){sizeof peer}) == 0 &&
+           peer.sa_family == AF_INET)
         pause();
     return (int)syscall(SYS_close, fd);
 }

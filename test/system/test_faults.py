@@ -65,7 +65,7 @@ class Data(Test):
     def test_full_verification_sees_one_bad_message_among_many(self):
         row = dict(transport="tcp", metric="latency", size=1000, iterations=9000, warmup=0, rounds=1,
                    env=faulty(flip=700, flip_at=5000))
-        run = self.launch("run", self.spec(row, {**row, "verify": "full"}), "--measure-only", status=3)
+        run = self.launch("run", self.spec(row, {**row, "verify": "full", "env": faulty(flip=700, flip_at=5001)}), "--measure-only", status=3)
         self.assertMeasured([run.case("row 0")])
         self.assertError(run.case("row 1"), "offset 700")
 
@@ -114,13 +114,14 @@ class Listeners(Test):
         # The initiator's worker starts late, so that the listener stands alone for a while.
         slow = self.write("slow", f'#!/bin/sh\n[ "$OMPI_COMM_WORLD_RANK" = 1 ] || sleep 1\nexec {Path(FAULTS).parents[2]}/perftest-worker\n')
         (self.folder / slow).chmod(0o755)
-        rows = [dict(transport="tcp", metric="latency"), dict(transport="uct", op="am", tl="tcp", metric="latency"),
+        rows = [dict(transport="tcp", metric="latency", env={"NEW": "worker"}), dict(transport="uct", op="am", tl="tcp", metric="latency"),
                 dict(transport="tcp", metric="latency", device="outer0")]
         run = self.start("run", self.spec(*rows), *QUICK, env={"PERFTEST_WORKER": str(self.folder / slow)})
         ours = lambda: [line.split()[3] for line in shell("ss -Hltnp").splitlines() if "perftest-worker" in line]
-        (address,) = until(ours)
-        self.assertRegex(address, r"^127\.0\.0\.1(%lo)?:")
-        with socket.create_connection(("127.0.0.1", int(address.split(":")[1])), timeout=30) as stranger:
+        addresses = until(ours)
+        for address in addresses:
+            self.assertRegex(address, r"^127\.0\.0\.1(%lo)?:")
+        with socket.create_connection(("127.0.0.1", int(addresses[0].split(":")[1])), timeout=30) as stranger:
             stranger.sendall(b"GET / HTTP/1.0\r\n\r\n")
             self.finish(run, 3)
         self.assertMeasured([run.case("row 0"), run.case("row 1")])

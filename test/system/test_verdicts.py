@@ -83,7 +83,7 @@ class Statuses(Test):
     def test_nothing_judged(self):
         self.assertEqual(self.launch("run", self.spec(PUT), status=4).result["verdict"], "unjudged")
         self.launch("run", self.spec({**PUT, "max": "1 pps"}), "--measure-only")
-        self.assertError(self.launch("run", self.spec({**PUT, "required": True}), status=3).cases[0], "required")
+        self.assertIn("required", self.launch("run", self.spec({**PUT, "required": True}), status=3).cases[0]["reason"])
 
     def test_too_few_rounds_give_no_verdict(self):
         run = self.launch("run", self.spec({**PUT, "min": "1 pps", "rounds": 2, "budget": "0s"}), status=4)

@@ -2,7 +2,8 @@
 
 #include "perf/base/histogram.h"
 
-static struct limits find(const char *envelope, const char *row, const char *record, const char *arch)
+static struct limits find(const char *envelope, const char *row, const char *record,
+                          const char *arch)
 {
     struct rules rules = {0};
     struct spec spec;
@@ -45,7 +46,8 @@ Test(limits, defaults_follow_the_architecture)
     expect_near(arm.min, x86 / 3);
     expect_has(arm.origin, "aarch64");
     expect_near(find(NULL, "name: put rate", POSIX, "ppc64le").min, x86 / 3);
-    expect_near(find("version: 1\nlimits: [{scale: 2}]", "name: put rate", POSIX, "x86_64").min, x86 / 2);
+    expect_near(find("version: 1\nlimits: [{scale: 2}]", "name: put rate", POSIX, "x86_64").min,
+                x86 / 2);
     cr_expect(isnan(find(NULL, "name: put rate", POSIX, "riscv64").min));
 }
 
@@ -54,7 +56,8 @@ Test(limits, upstream)
     static const char upstream[] = "version: 1\nbase: ucx-upstream";
     expect_near(find(upstream, "name: put rate", POSIX, "x86_64").min, 0.8e6 / 5);
     expect_near(find(upstream, "name: put rate", POSIX, "aarch64").max, 80e6 * 15);
-    cr_expect(isnan(find(upstream, "name: put rate", "{'tl': 'rc_verbs', 'local': false}", "x86_64").min));
+    cr_expect(isnan(
+        find(upstream, "name: put rate", "{'tl': 'rc_verbs', 'local': false}", "x86_64").min));
 }
 
 Test(limits, wrong_unit_for_a_named_row_is_refused)
@@ -85,7 +88,8 @@ Test(verdict, follows_the_interval)
     static const char row[] = "transport: tcp, metric: rate, min: 10 pps, max: 20 pps";
     cr_expect_eq(judge(row, "{'rounds': [10, 12, 13, 14, 15, 20]}"), VERDICT_PASS);
     cr_expect_eq(judge(row, "{'rounds': [9, 12, 13, 14, 15, 16]}"), VERDICT_INCONCLUSIVE);
-    cr_expect_eq(judge(row, "{'rounds': [9, 12, 13, 14, 15, 16, 12, 12, 12, 12, 12, 12]}"), VERDICT_PASS);
+    cr_expect_eq(judge(row, "{'rounds': [9, 12, 13, 14, 15, 16, 12, 12, 12, 12, 12, 12]}"),
+                 VERDICT_PASS);
     cr_expect_eq(judge(row, "{'rounds': [1, 2, 3, 4, 5, 9.9]}"), VERDICT_FAIL);
     cr_expect_eq(judge(row, "{'rounds': [21, 22, 23, 24, 25, 26]}"), VERDICT_FAIL);
     cr_expect_eq(judge(row, "{'rounds': [15, 15, 15, 15, 15]}"), VERDICT_INCONCLUSIVE);
@@ -118,7 +122,8 @@ Test(verdict, exit_statuses)
         cr_expect_eq(tally_status(&cases[i].tally), cases[i].status, "case %zu", i);
 }
 
-/* The true median is 0, and the tails are heavy. A false pass is a low end above it, at any look. */
+/* The true median is 0, and the tails are heavy. A false pass is a low end above it, at any look.
+ */
 Test(stats, repeated_looks_keep_the_stated_risk)
 {
     enum { RUNS = 20000, MOST = 96 };
@@ -151,6 +156,8 @@ Test(histogram, percentiles_are_within_their_bound)
     histogram_merge_json(&merged, sent);
     sort_values(values, COUNT);
     for (size_t rank = 1; rank < COUNT; rank += 37)
-        cr_assert_leq(fabs(histogram_percentile(&merged, (double)rank / 100) * 1e12 / values[rank - 1] - 1), 0.004);
+        cr_assert_leq(
+            fabs(histogram_percentile(&merged, (double)rank / 100) * 1e12 / values[rank - 1] - 1),
+            0.004);
     expect_near(histogram_percentile(&merged, 100), values[COUNT - 1] * 1e-12);
 }

@@ -1,4 +1,5 @@
-/* The loops, over a scripted link: posts are refused, queued or done at random, and a peer answers. */
+/* The loops, over a scripted link: posts are refused, queued or done at random, and a peer answers.
+ */
 #include "support.h"
 
 #include "transports/loop.h"
@@ -20,7 +21,8 @@ INLINE enum posted post(struct link *link, int variant, bool echo, const struct 
 {
     struct fake *fake = fake_of(link);
     const uint64_t slots = link->payload.slots;
-    cr_assert(at->index == fake->posted && at->lap == at->index / slots && at->offset == at->index % slots * 64);
+    cr_assert(at->index == fake->posted && at->lap == at->index / slots &&
+              at->offset == at->index % slots * 64);
     if (fake->posted + 1 == fake->fail_at)
         return POST_FAILED;
     if (echo)
@@ -37,7 +39,8 @@ INLINE bool arrived(struct link *link, int variant, const struct cursor *at)
 {
     struct fake *fake = fake_of(link);
     cr_assert_eq(at->index, fake->received);
-    const bool here = next_random(&fake->seed) % 2 && (link->test->bidirectional || fake->delivered > at->index);
+    const bool here =
+        next_random(&fake->seed) % 2 && (link->test->bidirectional || fake->delivered > at->index);
     fake->received += here;
     return here;
 }
@@ -77,7 +80,8 @@ static bool notified(struct link *link, uint64_t count)
     return fake->signals >= count && fake->queued == 0;
 }
 
-static bool run(struct fake *fake, struct leg *leg, const char *keys, uint64_t seed, uint64_t fail_at)
+static bool run(struct fake *fake, struct leg *leg, const char *keys, uint64_t seed,
+                uint64_t fail_at)
 {
     struct spec spec = one_row(keys);
     *fake = (struct fake){{.test = &spec.rows->test, .initiator = true}, seed, .fail_at = fail_at};
@@ -89,9 +93,10 @@ static bool run(struct fake *fake, struct leg *leg, const char *keys, uint64_t s
 
 Test(loop, stream_keeps_its_window_and_stops_the_clock_after_delivery)
 {
-    static const char *const rows[] = {"transport: tcp, metric: rate, window: 4",
-                                       "transport: tcp, metric: rate, window: 4, bidirectional: true",
-                                       "transport: uct, op: put, metric: rate, window: 4"};
+    static const char *const rows[] = {
+        "transport: tcp, metric: rate, window: 4",
+        "transport: tcp, metric: rate, window: 4, bidirectional: true",
+        "transport: uct, op: put, metric: rate, window: 4"};
     for (uint64_t seed = 0; seed < 60; seed++) {
         struct fake fake;
         struct leg leg = {.count = 200 + seed};
@@ -107,7 +112,9 @@ Test(loop, pingpong_alternates_and_samples_each_chunk)
     for (uint64_t seed = 0; seed < 40; seed++) {
         static struct histogram histogram;
         struct fake fake;
-        struct leg leg = {.count = 1 + seed * 3, .histogram = memset(&histogram, 0, sizeof histogram), .chunk = 1 + seed % 5};
+        struct leg leg = {.count = 1 + seed * 3,
+                          .histogram = memset(&histogram, 0, sizeof histogram),
+                          .chunk = 1 + seed % 5};
         cr_assert(run(&fake, &leg, "transport: tcp, metric: latency", seed, 0));
         cr_assert(fake.posted == leg.count && fake.received == leg.count);
         uint64_t samples = 0;

@@ -7,9 +7,12 @@ Test(payload, finds_every_corruption)
 {
     uint64_t seed = 6;
     for (int run = 0; run < 500; run++) {
-        const size_t first = 1 + next_random(&seed) % 90, second = next_random(&seed) % 90, size = first + second + 7;
-        char *keys = xformat("transport: ucp, op: tag, metric: rate, layout: contig, recv_layout: iov, "
-                             "iov: [%zu, %zu, 7], stride: %d, working_set: 2K", first, second, run % 2 * 101);
+        const size_t first = 1 + next_random(&seed) % 90, second = next_random(&seed) % 90,
+                     size = first + second + 7;
+        char *keys =
+            xformat("transport: ucp, op: tag, metric: rate, layout: contig, recv_layout: iov, "
+                    "iov: [%zu, %zu, 7], stride: %d, working_set: 2K",
+                    first, second, run % 2 * 101);
         struct spec spec = one_row(keys);
         struct payload ends[2];
         struct err err;
@@ -19,7 +22,8 @@ Test(payload, finds_every_corruption)
             payload_prepare(&ends[i], 3, (uint64_t)run);
         }
         for (uint64_t message = 0; message < 3; message++)
-            payload_keep(&ends[1], message, 0, ends[0].out.base + message * ends[0].slot_bytes, size);
+            payload_keep(&ends[1], message, 0, ends[0].out.base + message * ends[0].slot_bytes,
+                         size);
         cr_assert(payload_verify(&ends[1], 3, (uint64_t)run, &err), "%s", err.text);
         cr_assert_not(payload_verify(&ends[1], 3, (uint64_t)run + 1, &err));
 

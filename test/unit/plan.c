@@ -30,7 +30,8 @@ Test(pairs, neighbours_cross_hosts_as_far_as_possible)
 }
 
 /* Expects the paths as "device>peer" or "skip" or "error", joined by spaces. */
-static void expect_paths(const char *row, const char *ours, const char *theirs, const char *expected)
+static void expect_paths(const char *row, const char *ours, const char *theirs,
+                         const char *expected)
 {
     struct cluster cluster = {0};
     struct spec spec = one_row(row);
@@ -44,7 +45,8 @@ static void expect_paths(const char *row, const char *ours, const char *theirs, 
         if (path->obstacle)
             err_append(&found, path->fatal ? " error" : " skip");
         else
-            err_append(&found, " %s>%s", get_text(path->devices[0], "device"), get_text(path->devices[1], "device"));
+            err_append(&found, " %s>%s", get_text(path->devices[0], "device"),
+                       get_text(path->devices[1], "device"));
     }
     cr_expect_str_eq(found.text + 1, expected, "%s:%s", row, found.text);
     free(paths.at);
@@ -54,7 +56,8 @@ static void expect_paths(const char *row, const char *ours, const char *theirs, 
 
 #define UCT "transport: uct, op: put, metric: rate"
 #define IB(name) "{'tl': 'rc_verbs', 'kind': 'rdma', 'device': '" name "'}"
-#define ROCE(name, address) "{'tl': 'rc_verbs', 'kind': 'rdma', 'device': '" name "', 'addresses': ['" address "']}"
+#define ROCE(name, address)                                                                        \
+    "{'tl': 'rc_verbs', 'kind': 'rdma', 'device': '" name "', 'addresses': ['" address "']}"
 #define DEVICES(list) "{'uct': [" list "]}"
 
 Test(paths, rdma_pairs_by_subnet_then_name_then_rail)
@@ -69,7 +72,8 @@ Test(paths, rdma_pairs_by_subnet_then_name_then_rail)
 
 Test(paths, unusable_port_or_broken_listing_is_an_error)
 {
-    static const char faulty[] = DEVICES(IB("x") ", {'kind': 'rdma', 'device': 'y', 'fault': 'down'}");
+    static const char faulty[] =
+        DEVICES(IB("x") ", {'kind': 'rdma', 'device': 'y', 'fault': 'down'}");
     expect_paths(UCT, DEVICES(IB("x")), faulty, "x>x error");
     expect_paths(UCT ", device: x", faulty, NULL, "x>x");
     expect_paths(UCT, DEVICES(IB("x")), "{'uct': 'the worker died'}", "error");
@@ -83,7 +87,8 @@ Test(place, prefers_local_then_an_idle_core_and_never_shares_a_polling_cpu)
     struct spec sleeping = one_row("transport: tcp, metric: rate");
     json_auto_t *device = json_from("{'local_cpus': '2-4'}");
     add_rank(&cluster, "a", NULL);
-    json_object_set_new(cluster.ranks->description, "cpus", json_from("[[0, 0], [2, 2], [3, 2], [4, 4]]"));
+    json_object_set_new(cluster.ranks->description, "cpus",
+                        json_from("[[0, 0], [2, 2], [3, 2], [4, 4]]"));
     const int expected[] = {2, 4, 3, 0, -1};
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         cr_expect_eq(place_end(&placement, &cluster, 0, device, &polling.rows->test), expected[i]);

@@ -21,16 +21,19 @@ double normal(uint64_t *state)
 
 static bool open_text(struct document *doc, const char *text, struct err *err)
 {
-    return document_open_shipped(doc, &(struct shipped){"t", (const unsigned char *)text, strlen(text)}, err);
+    return document_open_shipped(
+        doc, &(struct shipped){"t", (const unsigned char *)text, strlen(text)}, err);
 }
 
-bool spec_from(struct spec *spec, const char *text, const struct selection *selection, struct err *err)
+bool spec_from(struct spec *spec, const char *text, const struct selection *selection,
+               struct err *err)
 {
     const struct selection all = {0};
     struct document doc;
     selection = selection ? selection : &all;
     *spec = (struct spec){0};
-    return open_text(&doc, text, err) && spec_read(spec, &doc, selection, err) && spec_finish(spec, selection, err);
+    return open_text(&doc, text, err) && spec_read(spec, &doc, selection, err) &&
+           spec_finish(spec, selection, err);
 }
 
 bool envelopes_from(struct envelopes *envelopes, const char *text, struct err *err)
@@ -62,9 +65,10 @@ json_t *json_from(const char *text)
 
 void add_rank(struct cluster *cluster, const char *host, const char *devices)
 {
-    json_auto_t *description = json_pack("{ss ss s[[ii][ii]] s{ss}}", "host", host, "boot_id", host, "cpus", 0, 0, 1, 1,
-                                         "fingerprint", "arch", "x86_64");
+    json_auto_t *description = json_pack("{ss ss s[[ii][ii]] s{ss}}", "host", host, "boot_id", host,
+                                         "cpus", 0, 0, 1, 1, "fingerprint", "arch", "x86_64");
     cluster_add(cluster, description);
     if (devices)
-        json_object_update_new(host_of(cluster, (int)cluster->rank_count - 1)->devices, json_from(devices));
+        json_object_update_new(host_of(cluster, (int)cluster->rank_count - 1)->devices,
+                               json_from(devices));
 }

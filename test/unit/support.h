@@ -15,7 +15,8 @@ double uniform(uint64_t *state);
 double normal(uint64_t *state);
 
 /* Each reads YAML text as a file called "t". */
-bool spec_from(struct spec *spec, const char *text, const struct selection *selection, struct err *err);
+bool spec_from(struct spec *spec, const char *text, const struct selection *selection,
+               struct err *err);
 bool envelopes_from(struct envelopes *envelopes, const char *text, struct err *err);
 
 /* A spec of one row, given as the inside of a flow mapping without a name. It must be valid. */
@@ -29,4 +30,5 @@ void add_rank(struct cluster *cluster, const char *host, const char *devices);
 
 #define expect_has(text, part) cr_expect(strstr(text, part), "\"%s\" lacks \"%s\"", text, part)
 #define expect_near(value, expected)                                                               \
-    cr_expect(fabs((value) - (expected)) <= fabs((double)(expected)) * 1e-9, "%g is not %g", value, (double)(expected))
+    cr_expect(fabs((value) - (expected)) <= fabs((double)(expected)) * 1e-9, "%g is not %g",       \
+              value, (double)(expected))

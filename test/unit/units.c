@@ -7,12 +7,15 @@ Test(units, quantities_as_people_write_them)
         enum dimension dimension;
         double value;
     } cases[] = {
-        {"2.5us", DIM_TIME, 2.5e-6}, {"2.5 usec", DIM_TIME, 2.5e-6}, {"2.5 \u00b5s", DIM_TIME, 2.5e-6},
-        {"2.5\u00a0\u03bcs", DIM_TIME, 2.5e-6}, {"3 MS", DIM_TIME, 3e-3}, {"2min", DIM_TIME, 120},
-        {"50 Mpps", DIM_RATE, 5e7}, {"50 mpps", DIM_RATE, 5e7}, {"1e6 ops/s", DIM_RATE, 1e6},
-        {"700 kIOPS", DIM_RATE, 7e5}, {"3 M/s", DIM_RATE, 3e6}, {"600 MiB/s", DIM_BANDWIDTH, 600 * 1048576.0},
-        {"600 MB/s", DIM_BANDWIDTH, 6e8}, {"100 Gb/s", DIM_BANDWIDTH, 12.5e9}, {"100Gbps", DIM_BANDWIDTH, 12.5e9},
-        {"100 gbit/s", DIM_BANDWIDTH, 12.5e9}, {"2 GBps", DIM_BANDWIDTH, 2e9}, {"90% link", DIM_LINK, 0.9},
+        {"2.5us", DIM_TIME, 2.5e-6},        {"2.5 usec", DIM_TIME, 2.5e-6},
+        {"2.5 \u00b5s", DIM_TIME, 2.5e-6},  {"2.5\u00a0\u03bcs", DIM_TIME, 2.5e-6},
+        {"3 MS", DIM_TIME, 3e-3},           {"2min", DIM_TIME, 120},
+        {"50 Mpps", DIM_RATE, 5e7},         {"50 mpps", DIM_RATE, 5e7},
+        {"1e6 ops/s", DIM_RATE, 1e6},       {"700 kIOPS", DIM_RATE, 7e5},
+        {"3 M/s", DIM_RATE, 3e6},           {"600 MiB/s", DIM_BANDWIDTH, 600 * 1048576.0},
+        {"600 MB/s", DIM_BANDWIDTH, 6e8},   {"100 Gb/s", DIM_BANDWIDTH, 12.5e9},
+        {"100Gbps", DIM_BANDWIDTH, 12.5e9}, {"100 gbit/s", DIM_BANDWIDTH, 12.5e9},
+        {"2 GBps", DIM_BANDWIDTH, 2e9},     {"90% link", DIM_LINK, 0.9},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct quantity quantity;
@@ -26,9 +29,10 @@ Test(units, quantities_as_people_write_them)
 Test(units, refusals_name_the_cause)
 {
     static const char *const cases[][2] = {
-        {"5", "needs a unit"}, {"2,5 us", "comma"}, {"100 gb/s", "ambiguous"}, {"100 GBPS", "ambiguous"},
-        {"-1 us", "negative"}, {"nan us", "decimal"}, {"0x10 us", "decimal"}, {"1e999 s", "too large"},
-        {"5 us fast", "unknown unit"}, {"90%", "unknown unit"}, {"5 MB", "unknown unit"}, {"", "decimal"},
+        {"5", "needs a unit"},     {"2,5 us", "comma"},      {"100 gb/s", "ambiguous"},
+        {"100 GBPS", "ambiguous"}, {"-1 us", "negative"},    {"nan us", "decimal"},
+        {"0x10 us", "decimal"},    {"1e999 s", "too large"}, {"5 us fast", "unknown unit"},
+        {"90%", "unknown unit"},   {"5 MB", "unknown unit"}, {"", "decimal"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct err err;
@@ -64,7 +68,8 @@ Test(units, what_is_printed_reads_back)
         struct err err;
         uint64_t parsed;
         cr_assert(parse_size(format_size(size).text, &parsed, &err) && parsed == size);
-        cr_assert(parse_quantity(format_quantity(value, dimension).text, &quantity, &err), "%s", err.text);
+        cr_assert(parse_quantity(format_quantity(value, dimension).text, &quantity, &err), "%s",
+                  err.text);
         cr_assert(quantity.dimension == dimension && fabs(quantity.value / value - 1) < 0.0051);
     }
 }

@@ -17,8 +17,9 @@ char *file_read(const char *path, size_t *size, struct err *err)
     }
     char *bytes = xcalloc(BYTES_MAX + 2, 1);
     *size = fread(bytes, 1, BYTES_MAX + 1, file);
-    const bool ok = ferror(file) ? fail(err, "%s: %m", path)
-                                 : *size <= BYTES_MAX || fail(err, "%s: the file is larger than 8 MiB", path);
+    const bool ok =
+        ferror(file) ? fail(err, "%s: %m", path)
+                     : *size <= BYTES_MAX || fail(err, "%s: the file is larger than 8 MiB", path);
     fclose(file);
     if (ok)
         return bytes;
@@ -52,9 +53,10 @@ json_t *words_read(const char *path, struct err *err)
     if (!text)
         return NULL;
     json_auto_t *lines = json_array();
-    const bool ok = strlen(text) == size
-                        ? split_lines(lines, text + (strncmp(text, "\ufeff", 3) == 0 ? 3 : 0), path, err)
-                        : fail(err, "%s: save the file as UTF-8 text", path);
+    const bool ok =
+        strlen(text) == size
+            ? split_lines(lines, text + (strncmp(text, "\ufeff", 3) == 0 ? 3 : 0), path, err)
+            : fail(err, "%s: save the file as UTF-8 text", path);
     free(text);
     return ok ? json_incref(lines) : NULL;
 }

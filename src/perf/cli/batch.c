@@ -36,7 +36,8 @@ static json_t *read_batch(const char *path, struct err *err)
 }
 
 /* Some combinations of a product are bound to make no sense. Each becomes an error of its own. */
-static bool add_row(struct product *product, const json_t *flags, const char *name, const char *origin)
+static bool add_row(struct product *product, const json_t *flags, const char *name,
+                    const char *origin)
 {
     struct spec *spec = product->spec;
     struct err *err = product->err;
@@ -60,7 +61,8 @@ static bool add_row(struct product *product, const json_t *flags, const char *na
     return true;
 }
 
-static bool expand(struct product *product, json_t *flags, json_t *labels, const char *name, const char *origin)
+static bool expand(struct product *product, json_t *flags, json_t *labels, const char *name,
+                   const char *origin)
 {
     const size_t depth = json_array_size(labels);
     if (depth == json_array_size(product->files)) {
@@ -74,8 +76,9 @@ static bool expand(struct product *product, json_t *flags, json_t *labels, const
         const json_t *line = json_array_get(lines, i);
         json_auto_t *merged = json_copy(flags);
         char *longer = xformat("%s%s%s", name, depth ? "/" : "", get_text(line, "label"));
-        char *place = xformat("%s:%d", json_string_value(json_array_get(product->batch->files, depth)),
-                              (int)get_int(line, "line"));
+        char *place =
+            xformat("%s:%d", json_string_value(json_array_get(product->batch->files, depth)),
+                    (int)get_int(line, "line"));
         json_object_update(merged, json_object_get(line, "flags"));
         json_array_append(labels, json_object_get(line, "label"));
         ok = expand(product, merged, labels, longer, place);
@@ -96,7 +99,8 @@ bool batch_load(struct batch *batch, const json_t *words, struct spec *spec,
     json_auto_t *labels = json_array();
     size_t rows = 1;
     for (size_t i = 0; i < json_array_size(batch->files); i++) {
-        if (json_array_append_new(files, read_batch(json_string_value(json_array_get(batch->files, i)), err)) != 0)
+        if (json_array_append_new(
+                files, read_batch(json_string_value(json_array_get(batch->files, i)), err)) != 0)
             return false;
         if ((rows *= json_array_size(json_array_get(files, i))) > ROWS_MAX)
             return fail(err, "the batch files make more than %d rows", ROWS_MAX);

@@ -47,7 +47,8 @@ static bool print_shipped(struct err *err)
     for (const struct shipped *suite = shipped_suites; ok && suite->name; suite++) {
         struct spec spec = {0};
         struct document doc;
-        ok = document_open_shipped(&doc, suite, err) && spec_read(&spec, &doc, &(struct selection){0}, err);
+        ok = document_open_shipped(&doc, suite, err) &&
+             spec_read(&spec, &doc, &(struct selection){0}, err);
         printf("suite %s\n", suite->name);
         print_rows(&spec);
         spec_free(&spec);
@@ -59,7 +60,8 @@ static bool print_shipped(struct err *err)
 
 enum status command_list(const struct options *options)
 {
-    const bool narrowed = json_array_size(options->operands) || json_array_size(options->ucx_words) ||
+    const bool narrowed = json_array_size(options->operands) ||
+                          json_array_size(options->ucx_words) ||
                           option_value(options, OPTION_ONLY) || option_value(options, OPTION_SET);
     struct job job;
     struct err err;
@@ -94,9 +96,10 @@ static bool print_devices(const struct host *host, struct err *err)
     json_t *devices, *device;
     size_t i;
     bool ok = true;
-    printf("%s: %s, %s, UCX %s\n\n%-10s %-10s %-12s KIND\n", host->name, get_text(host->fingerprint, "arch"),
-           get_text(host->fingerprint, "cpu"), get_text(json_object_get(host->fingerprint, "ucx"), "version"),
-           "TRANSPORT", "TL", "DEVICE");
+    printf("%s: %s, %s, UCX %s\n\n%-10s %-10s %-12s KIND\n", host->name,
+           get_text(host->fingerprint, "arch"), get_text(host->fingerprint, "cpu"),
+           get_text(json_object_get(host->fingerprint, "ucx"), "version"), "TRANSPORT", "TL",
+           "DEVICE");
     json_object_foreach(host->devices, transport, devices) {
         if (json_is_string(devices))
             ok = fail(err, "%s: %s", transport, json_string_value(devices));
@@ -113,7 +116,8 @@ enum status command_devices(const struct options *options)
     struct cluster cluster = {0};
     struct err err;
     fleet_start(&fleet, 1);
-    const bool ok = survey(&fleet, worker, UINT32_MAX, &cluster, &err) && print_devices(cluster.hosts, &err);
+    const bool ok =
+        survey(&fleet, worker, UINT32_MAX, &cluster, &err) && print_devices(cluster.hosts, &err);
     cluster_free(&cluster);
     fleet_finish(&fleet, 0);
     return ok ? STATUS_OK : complain(&err, STATUS_ERROR);

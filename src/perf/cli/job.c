@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-static bool assign_option(struct job *job, const struct options *options, enum option_id id, struct err *err)
+static bool assign_option(struct job *job, const struct options *options, enum option_id id,
+                          struct err *err)
 {
     const char *value = option_value(options, id);
     if (!value)
@@ -36,7 +37,8 @@ bool job_start(struct job *job, const struct options *options, struct err *err)
     json_array_foreach(options->values[OPTION_SET], i, value)
         if (!settings_assign(job->selection.set, json_string_value(value), err))
             return fail_within(err, "--set: ");
-    if (!assign_option(job, options, OPTION_DIR, err) || !assign_option(job, options, OPTION_TIMEOUT, err) ||
+    if (!assign_option(job, options, OPTION_DIR, err) ||
+        !assign_option(job, options, OPTION_TIMEOUT, err) ||
         (link_rate && !take_link_rate(&job->rules, link_rate, err)))
         return false;
 
@@ -44,7 +46,8 @@ bool job_start(struct job *job, const struct options *options, struct err *err)
     const json_t *envelopes = options->values[OPTION_ENVELOPE];
     json_array_extend(job->inputs, options->values[OPTION_ENVELOPE]);
     for (i = json_array_size(envelopes); i-- > 0;)
-        if (!envelopes_load(&job->rules.given, json_string_value(json_array_get(envelopes, i)), err))
+        if (!envelopes_load(&job->rules.given, json_string_value(json_array_get(envelopes, i)),
+                            err))
             return false;
     job->rules.measure_only = option_value(options, OPTION_MEASURE_ONLY);
     return true;
@@ -52,11 +55,13 @@ bool job_start(struct job *job, const struct options *options, struct err *err)
 
 static bool load_operand(struct job *job, const char *name, bool envelopes_too, struct err *err)
 {
-    const bool envelope = envelopes_too && !shipped_find(shipped_suites, name) && shipped_find(shipped_envelopes, name);
+    const bool envelope = envelopes_too && !shipped_find(shipped_suites, name) &&
+                          shipped_find(shipped_envelopes, name);
     struct document doc;
     if (!document_open(&doc, name, envelope ? shipped_envelopes : shipped_suites, "suite", err))
         return false;
-    if (document_has(&doc, "tests") || !(document_has(&doc, "limits") || document_has(&doc, "base")))
+    if (document_has(&doc, "tests") ||
+        !(document_has(&doc, "limits") || document_has(&doc, "base")))
         return spec_read(&job->spec, &doc, &job->selection, err);
     if (envelopes_too)
         return envelopes_read(&job->rules.given, &doc, err);
@@ -69,8 +74,10 @@ static bool load_ucx_rows(struct job *job, const struct options *options, struct
 {
     const json_t *set = job->selection.set;
     if (json_array_size(options->operands) > 0)
-        return fail(err, "give either specs or ucx_perftest's flags; to change a spec's rows, use --set");
-    job->rules.measure_only |= job->rules.given.count == 0 && !json_object_get(set, "min") && !json_object_get(set, "max");
+        return fail(
+            err, "give either specs or ucx_perftest's flags; to change a spec's rows, use --set");
+    job->rules.measure_only |=
+        job->rules.given.count == 0 && !json_object_get(set, "min") && !json_object_get(set, "max");
     return batch_load(&job->batch, options->ucx_words, &job->spec, &job->selection, err) &&
            json_array_extend(job->inputs, job->batch.files) == 0;
 }
@@ -85,7 +92,8 @@ bool job_load(struct job *job, const struct options *options, bool envelopes_too
         ok = document_open_shipped(&doc, shipped_find(shipped_suites, "default"), err) &&
              spec_read(&job->spec, &doc, &job->selection, err);
     for (size_t i = 0; ok && i < json_array_size(options->operands); i++)
-        ok = load_operand(job, json_string_value(json_array_get(options->operands, i)), envelopes_too, err);
+        ok = load_operand(job, json_string_value(json_array_get(options->operands, i)),
+                          envelopes_too, err);
     return ok && spec_finish(&job->spec, &job->selection, err);
 }
 

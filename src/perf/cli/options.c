@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-static const char *const command_names[] = {"run", "validate", "list", "devices", "keys", "help", "version", NULL};
+static const char *const command_names[] = {"run",  "validate", "list",    "devices",
+                                            "keys", "help",     "version", NULL};
 
 #define SELECTS (BIT(COMMAND_RUN) | BIT(COMMAND_VALIDATE) | BIT(COMMAND_LIST))
 #define JUDGES (BIT(COMMAND_RUN) | BIT(COMMAND_VALIDATE))
@@ -85,7 +86,8 @@ static bool take_command(struct options *options, struct err *err)
         if (json_array_size(options->ucx_words) > 0)
             return fail(err, "\"%s\": there is no server to name; mpirun starts both ends", word);
         if (strpbrk(word, "./") || shipped_find(shipped_suites, word))
-            return fail(err, "unknown command \"%s\"; to run it, write `perftest run %s`", word, word);
+            return fail(err, "unknown command \"%s\"; to run it, write `perftest run %s`", word,
+                        word);
         return false;
     }
     options->command = command;
@@ -95,7 +97,8 @@ static bool take_command(struct options *options, struct err *err)
 
 bool options_parse(struct options *options, int argc, char **argv, struct err *err)
 {
-    *options = (struct options){.program = argv[0], .operands = json_array(), .ucx_words = json_array()};
+    *options =
+        (struct options){.program = argv[0], .operands = json_array(), .ucx_words = json_array()};
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         options->values[id] = json_array();
     const bool taken = argc < 1 || take_words(options, argv + 1, err);
@@ -112,7 +115,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct err *e
         if (option_value(options, id) && !(table[id].commands & BIT(options->command)))
             return fail(err, "%s has no option --%s", command, option_names[id]);
     if (json_array_size(options->ucx_words) > 0 && !(SELECTS & BIT(options->command)))
-        return fail(err, "%s has no option %s", command, json_string_value(json_array_get(options->ucx_words, 0)));
+        return fail(err, "%s has no option %s", command,
+                    json_string_value(json_array_get(options->ucx_words, 0)));
     return true;
 }
 
@@ -142,7 +146,8 @@ void options_help(FILE *out)
           "  mpirun -np N perftest run SPEC...      spec files, or shipped suites by name\n"
           "  mpirun -np 2 perftest -t put_bw ...    the flags of ucx_perftest\n"
           "  perftest validate FILE...              check specs and envelopes\n"
-          "  perftest list [SPEC...]                the shipped suites and envelopes, or a spec's rows\n"
+          "  perftest list [SPEC...]                the shipped suites and envelopes, or a spec's "
+          "rows\n"
           "  perftest devices                       the transports and devices of this host\n"
           "  perftest keys                          the keys of a spec's rows\n\nOptions:\n",
           out);
@@ -151,7 +156,8 @@ void options_help(FILE *out)
                 table[id].argument ? table[id].argument : "", table[id].help);
     fputs("\nFlags of ucx_perftest, which imply --measure-only:\n", out);
     ucx_flags_help(out);
-    fputs("\nExit status: 0 pass, 1 fail, 2 bad usage, 3 error or nothing measured, 4 undecided.\n", out);
+    fputs("\nExit status: 0 pass, 1 fail, 2 bad usage, 3 error or nothing measured, 4 undecided.\n",
+          out);
 }
 
 enum status complain(const struct err *err, enum status status)

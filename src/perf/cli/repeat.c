@@ -27,7 +27,8 @@ static void put_launcher(FILE *out, const struct plan *plan, const struct planne
     json_t *value;
     fputs("mpirun -np 2", out);
     if (plan->cluster->host_count > 1)
-        put_option(out, "-H", xformat("%s,%s", first->name, host_of(plan->cluster, planned->ranks[1])->name));
+        put_option(out, "-H",
+                   xformat("%s,%s", first->name, host_of(plan->cluster, planned->ranks[1])->name));
     if (planned->row->test.threads > 1)
         fputs(" --bind-to none", out);
     json_object_foreach(json_object_get(first->fingerprint, "env"), name, value)
@@ -49,9 +50,11 @@ static void put_narrowing(FILE *out, const struct planned *planned)
         put_option(out, "--set", xformat("size=%" PRIu64, planned->size));
 }
 
-json_t *repeat_command(const struct options *options, const struct plan *plan, const struct planned *planned)
+json_t *repeat_command(const struct options *options, const struct plan *plan,
+                       const struct planned *planned)
 {
-    static const enum option_id kept[] = {OPTION_SET, OPTION_DIR, OPTION_TIMEOUT, OPTION_ENVELOPE, OPTION_LINK_RATE};
+    static const enum option_id kept[] = {OPTION_SET, OPTION_DIR, OPTION_TIMEOUT, OPTION_ENVELOPE,
+                                          OPTION_LINK_RATE};
     char *text = NULL;
     size_t size;
     FILE *out = allocated(open_memstream(&text, &size));

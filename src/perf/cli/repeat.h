@@ -5,4 +5,5 @@
 #include "perf/plan/plan.h"
 
 /* Returns a new string, quoted for a POSIX shell. */
-json_t *repeat_command(const struct options *options, const struct plan *plan, const struct planned *planned);
+json_t *repeat_command(const struct options *options, const struct plan *plan,
+                       const struct planned *planned);

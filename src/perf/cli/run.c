@@ -53,12 +53,15 @@ static bool prepare(struct run *run, const struct fleet *fleet)
 {
     const char *json = option_value(run->options, OPTION_JSON);
     struct job *job = &run->job;
-    if (!job_start(job, run->options, &run->err) || !job_load(job, run->options, false, &run->err) ||
-        !limits_check(&job->rules, &job->spec, &run->err) || (json && !output_check(json, job->inputs, &run->err)))
+    if (!job_start(job, run->options, &run->err) ||
+        !job_load(job, run->options, false, &run->err) ||
+        !limits_check(&job->rules, &job->spec, &run->err) ||
+        (json && !output_check(json, job->inputs, &run->err)))
         return false;
     return fleet->size >= 2 ||
-           fail(&run->err, "a run takes two ranks or more; launch it as `mpirun -np 2 perftest`, and add "
-                           "`-H host1,host2` to mpirun to test a fabric. See `perftest --help`.");
+           fail(&run->err,
+                "a run takes two ranks or more; launch it as `mpirun -np 2 perftest`, and add "
+                "`-H host1,host2` to mpirun to test a fabric. See `perftest --help`.");
 }
 
 static bool make_plan(struct run *run, struct fleet *fleet, json_t *worker)
@@ -97,10 +100,12 @@ static enum status finish_reports(struct run *run, const struct fleet *fleet)
 {
     json_t *notes = json_object_get(run->header, "notes");
     if (fleet->lost >= 0)
-        json_array_append_new(notes, json_sprintf("rank %d on %s fell silent, which ended the run", fleet->lost,
-                                                  host_of(&run->cluster, fleet->lost)->name));
+        json_array_append_new(notes,
+                              json_sprintf("rank %d on %s fell silent, which ended the run",
+                                           fleet->lost, host_of(&run->cluster, fleet->lost)->name));
     else if (run->tally.incomplete)
-        json_array_append_new(notes, new_text(world_interrupted() ? "a signal ended the run" : run->err.text));
+        json_array_append_new(
+            notes, new_text(world_interrupted() ? "a signal ended the run" : run->err.text));
     json_auto_t *summary = summary_make(run->header, &run->tally);
     const bool stored = journal_finish(&run->journal, run->header, summary, &run->err);
     if (!run->csv)
@@ -118,8 +123,13 @@ static enum status execute(struct run *run, struct fleet *fleet)
         return complain(&run->err, STATUS_ERROR);
     if (!start_reports(run))
         return complain(&run->err, STATUS_USAGE);
-    struct schedule schedule = {fleet, &run->plan, &run->job.rules, worker, .finished = on_finished,
-                                .starting = on_starting, .context = run};
+    struct schedule schedule = {fleet,
+                                &run->plan,
+                                &run->job.rules,
+                                worker,
+                                .finished = on_finished,
+                                .starting = on_starting,
+                                .context = run};
     run->tally.incomplete = !schedule_run(&schedule);
     return finish_reports(run, fleet);
 }

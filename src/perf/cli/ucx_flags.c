@@ -9,7 +9,8 @@
 #define NO_KEY KEY_COUNT
 #define EVERY_OP UINT32_MAX
 
-/* As in ucx_perftest, a flag does nothing in a test that it is not for, so that batches can cross. */
+/* As in ucx_perftest, a flag does nothing in a test that it is not for, so that batches can cross.
+ */
 static const struct flag {
     const char *letter;
     const char *argument; /* NULL if it takes none */
@@ -53,19 +54,40 @@ static const struct ucx_test {
     enum metric metric;
     const char *window;
 } tests[] = {
-#define UCT(name, op, metric, window) {name, TRANSPORT_uct, OP_##op, METRIC_##metric, #window}
-#define UCP(name, op, metric, window) {name, TRANSPORT_ucp, OP_##op, METRIC_##metric, #window}
-    UCT("am_lat", AM, LATENCY, 1), UCT("put_lat", PUT, LATENCY, 1), UCT("add_lat", ADD, LATENCY, 1),
-    UCT("get", GET, LATENCY, 1), UCT("fadd", FADD, LATENCY, 1), UCT("swap", SWAP, LATENCY, 1),
-    UCT("cswap", CSWAP, LATENCY, 1), UCT("am_bw", AM, BANDWIDTH, 1), UCT("put_bw", PUT, BANDWIDTH, 32),
-    UCT("get_bw", GET, BANDWIDTH, 32), UCT("add_mr", ADD, RATE, 1),
-    UCP("tag_lat", TAG, LATENCY, 1), UCP("tag_bw", TAG, BANDWIDTH, 32),
-    UCP("tag_sync_lat", TAG, LATENCY, 1), UCP("tag_sync_bw", TAG, BANDWIDTH, 32),
-    UCP("ucp_put_lat", PUT, LATENCY, 1), UCP("ucp_put_bw", PUT, BANDWIDTH, 32),
-    UCP("ucp_get", GET, LATENCY, 1), UCP("ucp_add", ADD, RATE, 1), UCP("ucp_fadd", FADD, LATENCY, 1),
-    UCP("ucp_swap", SWAP, LATENCY, 1), UCP("ucp_cswap", CSWAP, LATENCY, 1),
-    UCP("stream_lat", STREAM, LATENCY, 1), UCP("stream_bw", STREAM, BANDWIDTH, 1),
-    UCP("ucp_am_lat", AM, LATENCY, 1), UCP("ucp_am_bw", AM, BANDWIDTH, 32),
+#define UCT(name, op, metric, window)                                                              \
+    {                                                                                              \
+        name, TRANSPORT_uct, OP_##op, METRIC_##metric, #window                                     \
+    }
+#define UCP(name, op, metric, window)                                                              \
+    {                                                                                              \
+        name, TRANSPORT_ucp, OP_##op, METRIC_##metric, #window                                     \
+    }
+    UCT("am_lat", AM, LATENCY, 1),
+    UCT("put_lat", PUT, LATENCY, 1),
+    UCT("add_lat", ADD, LATENCY, 1),
+    UCT("get", GET, LATENCY, 1),
+    UCT("fadd", FADD, LATENCY, 1),
+    UCT("swap", SWAP, LATENCY, 1),
+    UCT("cswap", CSWAP, LATENCY, 1),
+    UCT("am_bw", AM, BANDWIDTH, 1),
+    UCT("put_bw", PUT, BANDWIDTH, 32),
+    UCT("get_bw", GET, BANDWIDTH, 32),
+    UCT("add_mr", ADD, RATE, 1),
+    UCP("tag_lat", TAG, LATENCY, 1),
+    UCP("tag_bw", TAG, BANDWIDTH, 32),
+    UCP("tag_sync_lat", TAG, LATENCY, 1),
+    UCP("tag_sync_bw", TAG, BANDWIDTH, 32),
+    UCP("ucp_put_lat", PUT, LATENCY, 1),
+    UCP("ucp_put_bw", PUT, BANDWIDTH, 32),
+    UCP("ucp_get", GET, LATENCY, 1),
+    UCP("ucp_add", ADD, RATE, 1),
+    UCP("ucp_fadd", FADD, LATENCY, 1),
+    UCP("ucp_swap", SWAP, LATENCY, 1),
+    UCP("ucp_cswap", CSWAP, LATENCY, 1),
+    UCP("stream_lat", STREAM, LATENCY, 1),
+    UCP("stream_bw", STREAM, BANDWIDTH, 1),
+    UCP("ucp_am_lat", AM, LATENCY, 1),
+    UCP("ucp_am_bw", AM, BANDWIDTH, 32),
 };
 
 static const struct flag *find_flag(char letter)
@@ -119,15 +141,16 @@ static bool check_argument(const struct flag *flag, json_t *value, struct err *e
     case 'r': return parse_choice(modes, "mode", text, &index, err);
     case 's':
         if (strstr(text, ".."))
-            return fail(err, "takes the segments of one message; sweep with a spec or a batch file");
+            return fail(err,
+                        "takes the segments of one message; sweep with a spec or a batch file");
         break;
     default: break;
     }
     return flag->key == NO_KEY || field_parse(&scratch, flag->key, value, err);
 }
 
-static bool store_flag(json_t *flags, const struct flag *flag, const char *argument, json_t *batches,
-                       struct err *err)
+static bool store_flag(json_t *flags, const struct flag *flag, const char *argument,
+                       json_t *batches, struct err *err)
 {
     if (!argument)
         return fail(err, "-%s needs a value: %s", flag->letter, flag->argument);
@@ -193,7 +216,8 @@ static void set_metric(json_t *row, const struct ucx_test *test, const json_t *f
     if ((test->metric == METRIC_LATENCY && overlapped) ||
         (test->metric == METRIC_BANDWIDTH && strcmp(get_text(flags, "s"), "0") == 0))
         set_text(row, KEY_metric, "rate");
-    /* A clock read for each message would cost a stream most of its rate, so only -R asks for it. */
+    /* A clock read for each message would cost a stream most of its rate, so only -R asks for it.
+     */
     if (!pingpong && !json_object_get(flags, "R"))
         set_text(row, KEY_intervals, "1000");
 }
@@ -208,8 +232,9 @@ json_t *ucx_flags_row(const json_t *flags, bool minimal)
                             op_names[test->op], "metric", metric_names[test->metric]);
     if (minimal)
         return row;
-    json_object_update_new(row, json_pack("{ss ss ss ss ss}", "window", test->window, "iterations", "1000000",
-                                          "rounds", "1", "percentile", "50", "timeout", "10min"));
+    json_object_update_new(row, json_pack("{ss ss ss ss ss}", "window", test->window, "iterations",
+                                          "1000000", "rounds", "1", "percentile", "50", "timeout",
+                                          "10min"));
     if (test->transport == TRANSPORT_ucp)
         set_text(row, KEY_tl, "auto");
     for (const struct flag *flag = flags_known; flag < flags_known + COUNT_OF(flags_known); flag++)
@@ -229,5 +254,6 @@ json_t *ucx_flags_row(const json_t *flags, bool minimal)
 void ucx_flags_help(FILE *out)
 {
     for (const struct flag *flag = flags_known; flag < flags_known + COUNT_OF(flags_known); flag++)
-        fprintf(out, "  -%s %-21s %s\n", flag->letter, flag->argument ? flag->argument : "", flag->help);
+        fprintf(out, "  -%s %-21s %s\n", flag->letter, flag->argument ? flag->argument : "",
+                flag->help);
 }

@@ -13,7 +13,8 @@ struct facts {
     enum metric metric;
 };
 
-static bool alternative_holds(const json_t *alternative, enum match match, const struct facts *facts)
+static bool alternative_holds(const json_t *alternative, enum match match,
+                              const struct facts *facts)
 {
     if (match == MATCH_SIZE)
         return facts->size >= json_integer_value(json_array_get(alternative, 0)) &&
@@ -72,7 +73,8 @@ static const struct envelopes *defaults_for(struct rules *rules, const char *arc
         rules->default_numbers = json_object();
     if (!json_object_get(rules->default_numbers, arch)) {
         struct err err;
-        json_object_set_new(rules->default_numbers, arch, json_integer((json_int_t)rules->default_count));
+        json_object_set_new(rules->default_numbers, arch,
+                            json_integer((json_int_t)rules->default_count));
         struct envelopes *envelopes = APPEND(rules->defaults, rules->default_count);
         *envelopes = (struct envelopes){0};
         const struct shipped *file = shipped_find(shipped_envelopes, arch);
@@ -92,7 +94,8 @@ static double in_base_units(const struct rules *rules, struct quantity limit)
 
 static struct limits from_envelopes(struct rules *rules, const struct facts *facts)
 {
-    const struct envelopes *const layers[] = {&rules->given, defaults_for(rules, facts->text[MATCH_ARCH])};
+    const struct envelopes *const layers[] = {&rules->given,
+                                              defaults_for(rules, facts->text[MATCH_ARCH])};
     struct winner bounds = {0}, scale = {0};
     for (size_t layer = 0; layer < COUNT_OF(layers); layer++)
         for (size_t i = 0; i < layers[layer]->count && !bounds.entry; i++) {
@@ -112,7 +115,8 @@ static struct limits from_envelopes(struct rules *rules, const struct facts *fac
     limits.min = in_base_units(rules, bounds.entry->min) / factor;
     limits.max = in_base_units(rules, bounds.entry->max) * factor;
     limits.source = json_string_value(bounds.entry->source);
-    limits.lack = bounds.entry->exempt ? "its envelope says not to judge it" : "its limit needs --link-rate";
+    limits.lack =
+        bounds.entry->exempt ? "its envelope says not to judge it" : "its limit needs --link-rate";
     return limits;
 }
 
@@ -178,10 +182,12 @@ bool limits_check(const struct rules *rules, const struct spec *spec, struct err
     json_auto_t *metrics = json_object();
     for (const struct row *row = spec->rows; row < spec->rows + spec->count; row++) {
         if (needs_link_rate(rules, row->test.min, row->test.max))
-            return fail(err, "%s: a limit in %% link needs --link-rate, such as --link-rate 200Gb/s",
+            return fail(err,
+                        "%s: a limit in %% link needs --link-rate, such as --link-rate 200Gb/s",
                         row->limit_origin);
         char *key = lower_case(row->test.name);
-        json_object_set_new(metrics, key, json_integer(get_int(metrics, key) | BIT(row->test.metric)));
+        json_object_set_new(metrics, key,
+                            json_integer(get_int(metrics, key) | BIT(row->test.metric)));
         free(key);
     }
     for (size_t i = 0; i < rules->given.count; i++) {

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-const char *const verdict_names[] = {"pass", "fail", "inconclusive", "unjudged", "skip", "error", NULL};
+const char *const verdict_names[] = {"pass",  "fail", "inconclusive", "unjudged", "skip",
+                                     "error", NULL};
 
 enum verdict record_verdict(const json_t *record)
 {
@@ -50,11 +51,14 @@ static void set_figures(json_t *record, struct estimate estimate, const struct l
 {
     json_object_set_new(record, "value", new_real(estimate.value));
     json_object_set_new(record, "interval",
-                        isnan(estimate.low) ? json_null() : json_pack("[ff]", estimate.low, estimate.high));
+                        isnan(estimate.low) ? json_null()
+                                            : json_pack("[ff]", estimate.low, estimate.high));
     json_object_set_new(record, "min", new_real(limits->min));
     json_object_set_new(record, "max", new_real(limits->max));
-    json_object_set_new(record, "limit_origin", *limits->origin ? new_text(limits->origin) : json_null());
-    json_object_set_new(record, "limit_source", limits->source ? json_string(limits->source) : json_null());
+    json_object_set_new(record, "limit_origin",
+                        *limits->origin ? new_text(limits->origin) : json_null());
+    json_object_set_new(record, "limit_source",
+                        limits->source ? json_string(limits->source) : json_null());
 }
 
 static enum verdict set_verdict(json_t *record, enum verdict verdict, const char *reason,
@@ -73,9 +77,9 @@ static void explain_failure(struct err *why, double value, double limit, enum di
 {
     const bool low = value < limit;
     const double ratio = low ? limit / value : value / limit;
-    char *extent = ratio < 10          ? xformat(" by %.3g%%", fabs(value - limit) / limit * 100)
+    char *extent = ratio < 10        ? xformat(" by %.3g%%", fabs(value - limit) / limit * 100)
                    : isfinite(ratio) ? xformat(" by a factor of %.3g", ratio)
-                                       : xformat("%s", "");
+                                     : xformat("%s", "");
     err_set(why, "%s is %s %s%s", format_quantity(value, dimension).text,
             low ? "below min" : "above max", format_quantity(limit, dimension).text, extent);
     free(extent);
@@ -101,8 +105,9 @@ static enum verdict compare(struct estimate estimate, const struct limits *limit
     if (!low && !(estimate.high > limits->max))
         return VERDICT_PASS;
     err_set(why, "the interval from %s to %s straddles %s %s",
-            format_quantity(estimate.low, dimension).text, format_quantity(estimate.high, dimension).text,
-            low ? "min" : "max", format_quantity(low ? limits->min : limits->max, dimension).text);
+            format_quantity(estimate.low, dimension).text,
+            format_quantity(estimate.high, dimension).text, low ? "min" : "max",
+            format_quantity(low ? limits->min : limits->max, dimension).text);
     return VERDICT_INCONCLUSIVE;
 }
 
@@ -139,7 +144,8 @@ void tally_add(struct tally *tally, const json_t *record)
 enum verdict tally_verdict(const struct tally *tally)
 {
     const size_t *counts = tally->counts;
-    const size_t measured = counts[VERDICT_PASS] + counts[VERDICT_INCONCLUSIVE] + counts[VERDICT_UNJUDGED];
+    const size_t measured =
+        counts[VERDICT_PASS] + counts[VERDICT_INCONCLUSIVE] + counts[VERDICT_UNJUDGED];
     if (counts[VERDICT_FAIL])
         return VERDICT_FAIL;
     if (counts[VERDICT_ERROR] || !measured || tally->incomplete)

@@ -131,8 +131,10 @@ static int affinity(const struct search *search, struct path *path)
     if (same_name)
         return !ip || is_literal(test->device) ? 2 : 0;
     return !ip &&
-           count_rails(search->devices[0], ours, NULL) == count_rails(search->devices[1], ours, NULL) &&
-           count_rails(search->devices[0], ours, ours) == count_rails(search->devices[1], ours, theirs);
+           count_rails(search->devices[0], ours, NULL) ==
+               count_rails(search->devices[1], ours, NULL) &&
+           count_rails(search->devices[0], ours, ours) ==
+               count_rails(search->devices[1], ours, theirs);
 }
 
 static void add_partnered(struct search *search, const json_t *device)
@@ -168,8 +170,9 @@ static void consider(struct search *search, const json_t *device)
     const bool loopback = get_flag(device, "loopback");
     if (search->same_host && has(device, "kind", "ip") && !loopback) {
         if (named)
-            block(search, device, true,
-                  json_string("within one host, IP traffic would take loopback and not this device"));
+            block(
+                search, device, true,
+                json_string("within one host, IP traffic would take loopback and not this device"));
     } else if (!search->same_host && (has(device, "kind", "shm") || (loopback && named))) {
         block(search, device, false, json_string("it does not reach another host"));
     } else if (search->same_host || named || !(loopback || get_flag(device, "bridge"))) {
@@ -193,9 +196,9 @@ static bool is_wanted(const struct search *search, const json_t *device)
         return false;
     const char *allowed = ucx_setting(search, "UCX_NET_DEVICES");
     return test->transport != TRANSPORT_ucp ||
-           (!get_flag(device, "helper") && (test->device || has(device, "kind", "shm") ||
-                                            !*allowed || strchr(allowed, '^') ||
-                                            list_has(allowed, "all") || list_has(allowed, name)));
+           (!get_flag(device, "helper") &&
+            (test->device || has(device, "kind", "shm") || !*allowed || strchr(allowed, '^') ||
+             list_has(allowed, "all") || list_has(allowed, name)));
 }
 
 static bool ucp_chooses(const struct test *test)
@@ -215,7 +218,8 @@ static json_t *net_devices(const struct search *search, int side, const char *na
     json_array_foreach(search->devices[side], i, device) {
         const char *names = json_string_value(list);
         const char *name = get_text(device, "device");
-        if ((has(device, "kind", "rdma") || get_flag(device, "loopback")) && !list_has(names, name)) {
+        if ((has(device, "kind", "rdma") || get_flag(device, "loopback")) &&
+            !list_has(names, name)) {
             json_t *longer = json_sprintf("%s%s%s", names, *names ? "," : "", name);
             json_decref(list);
             list = longer;
@@ -255,11 +259,13 @@ static void add_chosen(struct search *search)
     struct path path = {0};
     for (int side = 0; side < 2; side++) {
         const char *named = side && test->peer_device ? test->peer_device : test->device;
-        if (!require_all(search, side, "tl", test->tl) || !require_all(search, side, "device", named))
+        if (!require_all(search, side, "tl", test->tl) ||
+            !require_all(search, side, "device", named))
             return;
-        path.devices[side] = keep(
-            search, json_pack("{ss ss so}", "tl", test->tl ? test->tl : "auto", "device",
-                              named ? named : "auto", "net_devices", net_devices(search, side, named)));
+        path.devices[side] =
+            keep(search, json_pack("{ss ss so}", "tl", test->tl ? test->tl : "auto", "device",
+                                   named ? named : "auto", "net_devices",
+                                   net_devices(search, side, named)));
     }
     *APPEND(search->found.at, search->found.count) = path;
 }
@@ -283,13 +289,15 @@ static void add_each_found(struct search *search)
         json_array_foreach(search->devices[side], i, device)
             if (json_object_get(device, "fault") && is_wanted(search, device))
                 block(search, device, true,
-                      json_sprintf("on %s, %s", search->hosts[side]->name, get_text(device, "fault")));
+                      json_sprintf("on %s, %s", search->hosts[side]->name,
+                                   get_text(device, "fault")));
 
     if (search->found.count == 0 && (test->tl || test->device))
-        block(search, NULL, true,
-              json_sprintf("%s%s%s is absent on %s, or cannot carry this row; see `perftest devices`",
-                           test->tl ? test->tl : "", test->tl && test->device ? "/" : "",
-                           test->device ? test->device : "", search->hosts[0]->name));
+        block(
+            search, NULL, true,
+            json_sprintf("%s%s%s is absent on %s, or cannot carry this row; see `perftest devices`",
+                         test->tl ? test->tl : "", test->tl && test->device ? "/" : "",
+                         test->device ? test->device : "", search->hosts[0]->name));
     else if (search->found.count == 0)
         block(search, NULL, false, json_string("no device reaches the peer"));
 }
@@ -308,7 +316,8 @@ struct paths paths_find(const struct test *test, const struct host *const hosts[
         return paths_blocked(NULL);
 
     for (int side = 0; side < 2; side++) {
-        search.devices[side] = json_object_get(hosts[side]->devices, transport_names[test->transport]);
+        search.devices[side] =
+            json_object_get(hosts[side]->devices, transport_names[test->transport]);
         if (json_is_string(search.devices[side])) {
             block(&search, NULL, true,
                   json_sprintf("cannot list the devices of %s: %s", hosts[side]->name,
@@ -317,8 +326,9 @@ struct paths paths_find(const struct test *test, const struct host *const hosts[
         }
     }
     /* A user who steers UCP through its own variables wants the path that those give. */
-    const bool steered = test->transport == TRANSPORT_ucp && !test->tl && !test->device &&
-                         (*ucx_setting(&search, "UCX_TLS") || *ucx_setting(&search, "UCX_NET_DEVICES"));
+    const bool steered =
+        test->transport == TRANSPORT_ucp && !test->tl && !test->device &&
+        (*ucx_setting(&search, "UCX_TLS") || *ucx_setting(&search, "UCX_NET_DEVICES"));
     if (steered || ucp_chooses(test))
         add_chosen(&search);
     else
@@ -328,7 +338,8 @@ struct paths paths_find(const struct test *test, const struct host *const hosts[
 
 bool path_is_named(const struct test *test)
 {
-    return is_literal(test->tl) || test->dir || (test->transport == TRANSPORT_tcp && is_literal(test->device));
+    return is_literal(test->tl) || test->dir ||
+           (test->transport == TRANSPORT_tcp && is_literal(test->device));
 }
 
 json_t *path_end(const struct path *path, int side)

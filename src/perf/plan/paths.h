@@ -4,10 +4,10 @@
 #include "perf/plan/cluster.h"
 
 struct path {
-    const json_t *devices[2];  /* as discovered; NULL for a transport without any */
-    const char *addresses[2];  /* for IP, as "address/prefix" */
-    const char *obstacle;      /* why the row cannot run here, or NULL */
-    bool fatal;                /* the obstacle makes an error, not a skip */
+    const json_t *devices[2]; /* as discovered; NULL for a transport without any */
+    const char *addresses[2]; /* for IP, as "address/prefix" */
+    const char *obstacle;     /* why the row cannot run here, or NULL */
+    bool fatal;               /* the obstacle makes an error, not a skip */
 };
 
 struct paths {

@@ -60,9 +60,9 @@ int place_end(struct placement *placement, const struct cluster *cluster, int ra
     size_t least = SIZE_MAX, i;
     json_t *cpu;
     json_array_foreach(cpus, i, cpu) {
-        const struct seat seat = {host_of(cluster, rank)->machine,
-                                  (int)json_integer_value(json_array_get(cpu, 0)),
-                                  (int)json_integer_value(json_array_get(cpu, 1)), test->wait == WAIT_POLL};
+        const struct seat seat = {
+            host_of(cluster, rank)->machine, (int)json_integer_value(json_array_get(cpu, 0)),
+            (int)json_integer_value(json_array_get(cpu, 1)), test->wait == WAIT_POLL};
         const size_t cost = seat_cost(placement, seat, &local);
         if (cost < least) {
             best = seat;

@@ -9,7 +9,7 @@ struct placement {
         size_t machine;
         int cpu, core;
         bool polls;
-    } *seats;
+    } * seats;
     size_t count;
 };
 

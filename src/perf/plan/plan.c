@@ -4,15 +4,16 @@
 #include "perf/base/clock.h"
 
 /* Wave by wave: each size, then the n-th path of every pair. */
-static bool add_row(struct plan *plan, const struct row *row, const struct pair *pairs, size_t count,
-                    struct err *err)
+static bool add_row(struct plan *plan, const struct row *row, const struct pair *pairs,
+                    size_t count, struct err *err)
 {
     struct paths *paths = xcalloc(count, sizeof *paths);
     size_t most = 0, total = 0;
     for (size_t i = 0; i < count; i++) {
         const struct host *const hosts[] = {host_of(plan->cluster, pairs[i].ranks[0]),
                                             host_of(plan->cluster, pairs[i].ranks[1])};
-        paths[i] = row->problem ? paths_blocked(row->problem) : paths_find(&row->test, hosts, plan->store);
+        paths[i] =
+            row->problem ? paths_blocked(row->problem) : paths_find(&row->test, hosts, plan->store);
         plan->crosses_hosts |= hosts[0] != hosts[1];
         most = MAX(most, paths[i].count);
         total += paths[i].count * row->test.size.count;
@@ -24,9 +25,11 @@ static bool add_row(struct plan *plan, const struct row *row, const struct pair 
             for (size_t i = 0; i < count; i++)
                 if (nth < paths[i].count)
                     *APPEND(plan->cases, plan->count) =
-                        (struct planned){row, row->test.size.at[size],
+                        (struct planned){row,
+                                         row->test.size.at[size],
                                          {pairs[i].ranks[0], pairs[i].ranks[1]},
-                                         paths[i].at[nth], plan->waves};
+                                         paths[i].at[nth],
+                                         plan->waves};
     for (size_t i = 0; i < count; i++)
         free(paths[i].at);
     free(paths);
@@ -113,13 +116,14 @@ json_t *case_record(const struct plan *plan, const struct planned *planned)
     json_t *hosts = json_array();
     for (unsigned side = 0; side < case_ends(planned); side++) {
         json_array_append_new(ranks, json_integer(planned->ranks[side]));
-        json_array_append_new(hosts, json_string(host_of(plan->cluster, planned->ranks[side])->name));
+        json_array_append_new(hosts,
+                              json_string(host_of(plan->cluster, planned->ranks[side])->name));
     }
     return json_pack(
         "{ss ss sO? sO? sI so so ss ss ss ss sb sI sI}", "name", test->name, "transport",
         transport_names[test->transport], "tl", json_object_get(device, "tl"), "device",
-        json_object_get(device, "device"), "size", (json_int_t)planned->size, "ranks", ranks, "hosts",
-        hosts, "metric", metric_names[test->metric], "op", op_names[test->op], "pattern",
+        json_object_get(device, "device"), "size", (json_int_t)planned->size, "ranks", ranks,
+        "hosts", hosts, "metric", metric_names[test->metric], "op", op_names[test->op], "pattern",
         pattern_names[test->pattern], "wait", wait_names[test->wait], "same_host",
         is_within_host(plan, planned), "row", (json_int_t)(planned->row - plan->spec->rows), "case",
         (json_int_t)(planned - plan->cases));

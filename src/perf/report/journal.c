@@ -41,12 +41,14 @@ static bool write_result(const char *path, const json_t *header, const json_t *s
     char *line = NULL;
     size_t room = 0;
     ssize_t length;
-    for (size_t i = 0; cases && (length = getline(&line, &room, cases)) > 0 && line[length - 1] == '\n'; i++)
+    for (size_t i = 0;
+         cases && (length = getline(&line, &room, cases)) > 0 && line[length - 1] == '\n'; i++)
         if (i > 0)
             fprintf(output.file, "%s\n  %.*s", i > 1 ? "," : "", (int)length - 1, line);
     free(line);
     fputs("\n ]}\n", output.file);
-    const bool whole = !cases || !ferror(cases) || fail(err, "cannot read back the journal of %s", path);
+    const bool whole =
+        !cases || !ferror(cases) || fail(err, "cannot read back the journal of %s", path);
     return output_close(&output, whole, err);
 }
 
@@ -60,12 +62,11 @@ static bool claim(struct journal *journal, struct err *err)
         return fail(err, "cannot write %s: %m", path);
     char start[sizeof ours - 1];
     const ssize_t got = pread(fd, start, sizeof start, 0);
-    const bool ok =
-        flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK
-            ? fail(err, "another run is writing %s", journal->path)
-        : got < 0 || memcmp(start, ours, (size_t)got) != 0
-            ? fail(err, "%s is in the way, and is no journal of ours", path)
-            : ftruncate(fd, 0) == 0 || fail(err, "cannot write %s: %m", path);
+    const bool ok = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK
+                        ? fail(err, "another run is writing %s", journal->path)
+                    : got < 0 || memcmp(start, ours, (size_t)got) != 0
+                        ? fail(err, "%s is in the way, and is no journal of ours", path)
+                        : ftruncate(fd, 0) == 0 || fail(err, "cannot write %s: %m", path);
     if (ok)
         journal->file = allocated(fdopen(fd, "r+"));
     else

@@ -1,5 +1,6 @@
 /* The --json file. While a run lasts, FILE.journal holds the header and then each finished case, a
- * line each, and FILE says that the run is incomplete. The end of the run turns one into the other. */
+ * line each, and FILE says that the run is incomplete. The end of the run turns one into the other.
+ */
 #pragma once
 
 #include "perf/base/err.h"

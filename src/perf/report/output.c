@@ -19,7 +19,8 @@ bool output_check(const char *path, const json_t *inputs, struct err *err)
     for (size_t i = 0; i < json_array_size(inputs); i++)
         if (stat(json_string_value(json_array_get(inputs, i)), &input) == 0 &&
             input.st_dev == target.st_dev && input.st_ino == target.st_ino)
-            return fail(err, "%s: this command also reads that file, so it will not write it", path);
+            return fail(err, "%s: this command also reads that file, so it will not write it",
+                        path);
     return true;
 }
 
@@ -52,7 +53,8 @@ bool output_open(struct output *output, const char *path, struct err *err)
 
 bool output_close(struct output *output, bool keep, struct err *err)
 {
-    bool ok = keep && fflush(output->file) == 0 && !ferror(output->file) && fsync(fileno(output->file)) == 0;
+    bool ok = keep && fflush(output->file) == 0 && !ferror(output->file) &&
+              fsync(fileno(output->file)) == 0;
     ok = fclose(output->file) == 0 && ok && rename(output->temporary, output->path) == 0;
     if (keep && !ok)
         err_set(err, "cannot write %s: %m", output->path);

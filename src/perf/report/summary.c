@@ -8,13 +8,15 @@
 static json_t *describe_hosts(const struct cluster *cluster)
 {
     json_t *hosts = json_object();
-    for (const struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count; host++) {
+    for (const struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count;
+         host++) {
         json_t *described = json_copy(host->fingerprint);
         json_t *binding = json_object();
         for (size_t i = 0; i < host->rank_count; i++) {
             json_t *cpus = json_array(), *cpu;
             size_t j;
-            json_array_foreach(json_object_get(cluster->ranks[host->ranks[i]].description, "cpus"), j, cpu)
+            json_array_foreach(json_object_get(cluster->ranks[host->ranks[i]].description, "cpus"),
+                               j, cpu)
                 json_array_append(cpus, json_array_get(cpu, 0));
             char *rank = xformat("%d", host->ranks[i]);
             json_object_set_new(binding, rank, cpus);
@@ -31,8 +33,9 @@ static json_t *describe_rows(const struct spec *spec)
 {
     json_t *rows = json_array();
     for (const struct row *row = spec->rows; row < spec->rows + spec->count; row++)
-        json_array_append_new(rows, json_pack("{so so sO}", "origin", new_text(row->origin), "limit_origin",
-                                              new_text(row->limit_origin), "settings", row->settings));
+        json_array_append_new(rows, json_pack("{so so sO}", "origin", new_text(row->origin),
+                                              "limit_origin", new_text(row->limit_origin),
+                                              "settings", row->settings));
     return rows;
 }
 
@@ -45,14 +48,14 @@ json_t *header_make(const struct plan *plan)
     size_t i;
     json_array_foreach(plan->idle_ranks, i, rank) {
         const int number = (int)json_integer_value(rank);
-        json_array_append_new(notes, json_sprintf("rank %d on %s sat out: it has no partner", number,
-                                                  host_of(plan->cluster, number)->name));
+        json_array_append_new(notes, json_sprintf("rank %d on %s sat out: it has no partner",
+                                                  number, host_of(plan->cluster, number)->name));
     }
-    return json_pack("{si ss ss ss sI sI sb so so so}", "version", RESULT_VERSION, "tool", RESULT_TOOL,
-                     "release", PACKAGE_VERSION, "started", started, "rank_count",
+    return json_pack("{si ss ss ss sI sI sb so so so}", "version", RESULT_VERSION, "tool",
+                     RESULT_TOOL, "release", PACKAGE_VERSION, "started", started, "rank_count",
                      (json_int_t)plan->cluster->rank_count, "case_count", (json_int_t)plan->count,
-                     "crosses_hosts", plan->crosses_hosts, "notes", notes, "spec", describe_rows(plan->spec),
-                     "hosts", describe_hosts(plan->cluster));
+                     "crosses_hosts", plan->crosses_hosts, "notes", notes, "spec",
+                     describe_rows(plan->spec), "hosts", describe_hosts(plan->cluster));
 }
 
 /* What the verdict covers. */
@@ -62,10 +65,11 @@ static json_t *scope(const json_t *header, const struct tally *tally)
     if (hosts == 1)
         return json_string("one host: the fabric was not tested");
     if (tally->judged_across_hosts + tally->unjudged_across_hosts == 0)
-        return json_sprintf("%zu hosts, but nothing was measured between them: the fabric was not tested", hosts);
+        return json_sprintf(
+            "%zu hosts, but nothing was measured between them: the fabric was not tested", hosts);
     if (tally->unjudged_across_hosts > 0)
-        return json_sprintf("%zu hosts: %zu cases between them were judged, and %zu were not", hosts,
-                            tally->judged_across_hosts, tally->unjudged_across_hosts);
+        return json_sprintf("%zu hosts: %zu cases between them were judged, and %zu were not",
+                            hosts, tally->judged_across_hosts, tally->unjudged_across_hosts);
     return json_sprintf("%zu hosts", hosts);
 }
 
@@ -73,7 +77,8 @@ json_t *summary_make(const json_t *header, const struct tally *tally)
 {
     json_t *counts = json_object();
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        json_object_set_new(counts, verdict_names[verdict], json_integer((json_int_t)tally->counts[verdict]));
+        json_object_set_new(counts, verdict_names[verdict],
+                            json_integer((json_int_t)tally->counts[verdict]));
     return json_pack("{si ss sb so so s[]}", "version", RESULT_VERSION, "verdict",
                      verdict_names[tally_verdict(tally)], "complete", !tally->incomplete, "scope",
                      scope(header, tally), "counts", counts, "suspects");

@@ -64,13 +64,15 @@ static struct cell hosts_of(const json_t *record)
     struct cell cell = {""};
     for (size_t i = 0; i < MIN(json_array_size(hosts), 2); i++)
         snprintf(cell.text + strlen(cell.text), sizeof cell.text / 2, "%s%s:%d", i ? " > " : "",
-                 json_string_value(json_array_get(hosts, i)), (int)json_integer_value(json_array_get(ranks, i)));
+                 json_string_value(json_array_get(hosts, i)),
+                 (int)json_integer_value(json_array_get(ranks, i)));
     return cell;
 }
 
 static struct label figure(const json_t *value, enum dimension dimension)
 {
-    return json_is_number(value) ? format_quantity(json_number_value(value), dimension) : (struct label){""};
+    return json_is_number(value) ? format_quantity(json_number_value(value), dimension)
+                                 : (struct label){""};
 }
 
 static struct cell range(const json_t *low, const json_t *high, enum dimension dimension)
@@ -84,7 +86,8 @@ static struct cell range(const json_t *low, const json_t *high, enum dimension d
             *unit = '\0';
         snprintf(cell.text, sizeof cell.text, "%s..%s", from.text, to.text);
     } else if (*from.text || *to.text) {
-        snprintf(cell.text, sizeof cell.text, "%s %s%s", *to.text ? "max" : "min", from.text, to.text);
+        snprintf(cell.text, sizeof cell.text, "%s %s%s", *to.text ? "max" : "min", from.text,
+                 to.text);
     }
     return cell;
 }
@@ -100,25 +103,33 @@ static void put_line(const struct table *table, const char *const cells[7])
 void table_start(struct table *table, FILE *out, const json_t *header, bool live)
 {
     const char *no_colour = getenv("NO_COLOR");
-    *table = (struct table){out, live, live && !(no_colour && *no_colour), .name_width = 4,
-                            .total = (size_t)get_int(header, "case_count"), .start_ns = now_ns(),
-                            .skips = json_object(), .troubles = json_array()};
+    *table = (struct table){out,
+                            live,
+                            live && !(no_colour && *no_colour),
+                            .name_width = 4,
+                            .total = (size_t)get_int(header, "case_count"),
+                            .start_ns = now_ns(),
+                            .skips = json_object(),
+                            .troubles = json_array()};
     size_t i;
     const char *name;
     json_t *row, *host, *hosts = json_object_get(header, "hosts");
     json_array_foreach(json_object_get(header, "spec"), i, row)
-        table->name_width = MAX(table->name_width,
-                                MIN(width_of(get_text(json_object_get(row, "settings"), "name")), 40));
+        table->name_width =
+            MAX(table->name_width,
+                MIN(width_of(get_text(json_object_get(row, "settings"), "name")), 40));
     if (get_int(header, "rank_count") > 3 || json_object_size(hosts) > 1)
         json_object_foreach(hosts, name, host)
             table->hosts_width = MAX(table->hosts_width, 2 * width_of(name) + 9);
 
     host = json_object_iter_value(json_object_iter(hosts));
-    fprintf(out, "perftest %s: %zu case%s, %d ranks on %zu host%s, %s, UCX %s\n\n", get_text(header, "release"),
-            table->total, table->total == 1 ? "" : "s", (int)get_int(header, "rank_count"), json_object_size(hosts),
+    fprintf(out, "perftest %s: %zu case%s, %d ranks on %zu host%s, %s, UCX %s\n\n",
+            get_text(header, "release"), table->total, table->total == 1 ? "" : "s",
+            (int)get_int(header, "rank_count"), json_object_size(hosts),
             json_object_size(hosts) == 1 ? "" : "s", get_text(host, "arch"),
             get_text(json_object_get(host, "ucx"), "version"));
-    put_line(table, (const char *[]){"TEST", "PATH", "RANKS", "SIZE", "VALUE", "95% INTERVAL", "LIMITS"});
+    put_line(table,
+             (const char *[]){"TEST", "PATH", "RANKS", "SIZE", "VALUE", "95% INTERVAL", "LIMITS"});
     fputs("VERDICT\n", out);
     fflush(out);
 }
@@ -131,7 +142,8 @@ void table_progress(struct table *table, const json_t *record)
     const double elapsed = to_seconds(now - table->start_ns);
     fprintf(table->out, "\r\033[K[%zu/%zu] %.0f s", table->done, table->total, elapsed);
     if (table->done > 0)
-        fprintf(table->out, ", about %.0f s left", elapsed * (double)(table->total - table->done) / (double)table->done);
+        fprintf(table->out, ", about %.0f s left",
+                elapsed * (double)(table->total - table->done) / (double)table->done);
     fprintf(table->out, ": %.30s", get_text(record, "name"));
     table->drawn_ns = now;
     fflush(table->out);
@@ -165,14 +177,17 @@ void table_add(struct table *table, json_t *record)
             table->troubles_left_out++;
     }
     clear_progress(table);
-    put_line(table, (const char *[]){
-        get_text(record, "name"), path_of(record).text, hosts_of(record).text,
-        format_size((uint64_t)get_int(record, "size")).text,
-        figure(json_object_get(record, "value"), dimension).text,
-        range(json_array_get(interval, 0), json_array_get(interval, 1), dimension).text,
-        range(json_object_get(record, "min"), json_object_get(record, "max"), dimension).text});
+    put_line(
+        table,
+        (const char *[]){
+            get_text(record, "name"), path_of(record).text, hosts_of(record).text,
+            format_size((uint64_t)get_int(record, "size")).text,
+            figure(json_object_get(record, "value"), dimension).text,
+            range(json_array_get(interval, 0), json_array_get(interval, 1), dimension).text,
+            range(json_object_get(record, "min"), json_object_get(record, "max"), dimension).text});
     put_verdict(table, verdict);
-    fputs(json_is_false(json_object_get(record, "local")) ? " (far from its device)\n" : "\n", table->out);
+    fputs(json_is_false(json_object_get(record, "local")) ? " (far from its device)\n" : "\n",
+          table->out);
     fflush(table->out);
 }
 
@@ -223,7 +238,8 @@ static void put_summary(const struct table *table, const json_t *summary)
     }
     const json_t *counts = json_object_get(summary, "counts");
     if (!get_flag(summary, "complete"))
-        fprintf(table->out, "%sincomplete: %zu of %zu cases finished", *separator ? "; " : "", table->done, table->total);
+        fprintf(table->out, "%sincomplete: %zu of %zu cases finished", *separator ? "; " : "",
+                table->done, table->total);
     else if (get_int(counts, "skip") == (int64_t)table->done)
         fputs("; nothing was measured", table->out);
     fputc('\n', table->out);
@@ -238,7 +254,8 @@ void table_finish(struct table *table, const json_t *header, const json_t *summa
     json_array_foreach(table->troubles, i, item)
         put_trouble(table, item);
     if (table->troubles_left_out)
-        fprintf(table->out, "\n%zu more cases did not pass; --json holds them all.\n", table->troubles_left_out);
+        fprintf(table->out, "\n%zu more cases did not pass; --json holds them all.\n",
+                table->troubles_left_out);
     json_array_foreach(json_object_get(header, "notes"), i, item)
         fprintf(table->out, "%sNote: %s\n", i ? "" : "\n", json_string_value(item));
     put_summary(table, summary);

@@ -1,5 +1,5 @@
-/* The report on stdout: a line for each case as it finishes, then the skips, what went wrong and the
- * verdict. */
+/* The report on stdout: a line for each case as it finishes, then the skips, what went wrong and
+ * the verdict. */
 #pragma once
 
 #include "perf/base/json.h"

@@ -58,7 +58,8 @@ static int spawn(struct child *child, char *path, int socket, const json_t *env)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     char **entries = environment(env);
-    const int error = posix_spawn(&child->pid, path, &actions, &attributes, (char *[]){path, NULL}, entries);
+    const int error =
+        posix_spawn(&child->pid, path, &actions, &attributes, (char *[]){path, NULL}, entries);
     for (char **entry = entries; *entry; entry++)
         free(*entry);
     free(entries);
@@ -72,8 +73,10 @@ bool child_start(struct child *child, const char *path, const json_t *env, struc
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return fail(err, "cannot make a socket pair: %m");
-    setsockopt(sockets[0], SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 2}, sizeof(struct timeval));
-    *child = (struct child){.channel.fd = sockets[0], .log_fd = memfd_create("perftest-log", MFD_CLOEXEC)};
+    setsockopt(sockets[0], SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 2},
+               sizeof(struct timeval));
+    *child = (struct child){.channel.fd = sockets[0],
+                            .log_fd = memfd_create("perftest-log", MFD_CLOEXEC)};
     char *program = worker_path(path);
     errno = spawn(child, program, sockets[1], env);
     const bool ok = errno == 0 || fail(err, "cannot start %s: %m", program);
@@ -132,8 +135,7 @@ void child_take_log(struct child *child, struct err *err)
     for (size_t i = 0; err && i < COUNT_OF(marks); i++) {
         const char *line = strstr(log, marks[i]);
         if (line) {
-            err_append(err, " (%.*s)",
-                     (int)MIN(strcspn(line, "\n"), 300), line);
+            err_append(err, " (%.*s)", (int)MIN(strcspn(line, "\n"), 300), line);
             return;
         }
     }

@@ -82,7 +82,8 @@ json_t *fleet_next(struct fleet *fleet, int *rank)
         if (!reply) {
             const bool quiet = fleet->own.busy && !world_is_sending();
             *rank = 0;
-            reply = supervisor_poll(&fleet->own, quiet ? QUIET_NS : world_pause_ns(now_ns() - start));
+            reply =
+                supervisor_poll(&fleet->own, quiet ? QUIET_NS : world_pause_ns(now_ns() - start));
         }
         if (reply && fleet->members[*rank].due_ns) {
             fleet->members[*rank].due_ns = 0;
@@ -105,7 +106,8 @@ void fleet_finish(struct fleet *fleet, int status)
     /* mpirun ends the job, and may drop output, as soon as one rank exits with a failure. */
     fflush(NULL);
     for (int rank = 1; rank < fleet->size; rank++)
-        deliver(fleet, rank, json_pack("{ss si sb}", "phase", "exit", "status", status, "broken", broken));
+        deliver(fleet, rank,
+                json_pack("{ss si sb}", "phase", "exit", "status", status, "broken", broken));
     supervisor_end(&fleet->own);
     free(fleet->members);
     if (broken)
@@ -129,8 +131,9 @@ int fleet_serve(void)
         }
         if (request && strcmp(phase, "heartbeat") != 0)
             supervisor_submit(&supervisor, request);
-        json_auto_t *reply = supervisor_poll(
-            &supervisor, supervisor.busy && !world_is_sending() ? QUIET_NS : world_pause_ns(now_ns() - active));
+        json_auto_t *reply = supervisor_poll(&supervisor, supervisor.busy && !world_is_sending()
+                                                              ? QUIET_NS
+                                                              : world_pause_ns(now_ns() - active));
         if (reply) {
             world_send(0, reply);
             active = now_ns();

@@ -11,7 +11,7 @@ struct fleet {
     struct member {
         int64_t due_ns; /* when its reply is overdue; 0 if it owes none */
         bool lost;
-    } *members;
+    } * members;
     size_t owed;
     int lost; /* the first rank that fell silent, or -1 */
     int64_t heartbeat_ns;
@@ -23,8 +23,9 @@ void fleet_start(struct fleet *fleet, int size);
 void fleet_ask(struct fleet *fleet, int rank, json_t *request, int64_t timeout_ns);
 void fleet_cancel(struct fleet *fleet, int rank);
 
-/* Waits for the next reply that is owed, and returns it as a new reference. A rank that stays silent
- * past its deadline is lost, and answers with a failure. NULL when none is owed, or on a signal. */
+/* Waits for the next reply that is owed, and returns it as a new reference. A rank that stays
+ * silent past its deadline is lost, and answers with a failure. NULL when none is owed, or on a
+ * signal. */
 json_t *fleet_next(struct fleet *fleet, int *rank);
 
 /* Whether the run cannot go on, through a signal or a lost rank. */

@@ -26,11 +26,13 @@ static bool is_decided(struct schedule *schedule, struct entrant *entrant)
     if (rounds < entrant->goal)
         return false;
     const struct host *host = host_of(schedule->plan->cluster, trial->planned->ranks[0]);
-    if (judge_record(trial->record, schedule->rules, trial->row, host->fingerprint) != VERDICT_INCONCLUSIVE)
+    if (judge_record(trial->record, schedule->rules, trial->row, host->fingerprint) !=
+        VERDICT_INCONCLUSIVE)
         return true;
     entrant->goal = rounds < ROUNDS_FOR_INTERVAL ? ROUNDS_FOR_INTERVAL : 2 * rounds;
     const int64_t more_ns = trial->spent_ns / (int64_t)rounds * (int64_t)(entrant->goal - rounds);
-    return trial->spent_ns + more_ns > trial->row->test.budget || 2 * more_ns > trial_remaining_ns(trial);
+    return trial->spent_ns + more_ns > trial->row->test.budget ||
+           2 * more_ns > trial_remaining_ns(trial);
 }
 
 static bool report_decided(struct schedule *schedule, struct entrant *first, struct entrant *end)
@@ -46,7 +48,8 @@ static bool report_decided(struct schedule *schedule, struct entrant *first, str
 }
 
 /* Pairs on the same host would compete for its devices, so they go one after another. */
-static void fill_wave(struct schedule *schedule, struct wave *wave, struct entrant *first, struct entrant *end)
+static void fill_wave(struct schedule *schedule, struct wave *wave, struct entrant *first,
+                      struct entrant *end)
 {
     for (struct entrant *entrant = first; entrant < end; entrant++) {
         struct trial *trial = &entrant->trial;
@@ -72,7 +75,8 @@ static bool take_turn(struct schedule *schedule, struct entrant *first, struct e
         if (ran)
             schedule->starting(schedule->context, wave.flows->trial->record);
         wave_run(&wave, schedule->generation);
-        if (world_interrupted() || !report_decided(schedule, first, end) || fleet_is_broken(schedule->fleet))
+        if (world_interrupted() || !report_decided(schedule, first, end) ||
+            fleet_is_broken(schedule->fleet))
             return false;
     }
     return true;
@@ -108,7 +112,8 @@ static double expected_ns(const struct plan *plan, const struct planned *planned
     const struct test *test = &planned->row->test;
     if (planned->path.obstacle)
         return 0;
-    return test->iterations ? UNKNOWN_CASE_NS : (double)case_duration_ns(plan, planned) * (double)test->rounds;
+    return test->iterations ? UNKNOWN_CASE_NS
+                            : (double)case_duration_ns(plan, planned) * (double)test->rounds;
 }
 
 bool schedule_run(struct schedule *schedule)

@@ -16,7 +16,8 @@ json_t *failure_reply(enum weight weight, const char *text)
     return json_pack("{so si}", "error", new_text(text), "weight", weight);
 }
 
-static bool provide_worker(struct supervisor *supervisor, size_t slot, json_t *identity, struct err *err)
+static bool provide_worker(struct supervisor *supervisor, size_t slot, json_t *identity,
+                           struct err *err)
 {
     struct child *child = &supervisor->children[slot];
     if (child->pid && json_equal(identity, supervisor->identities[slot]))
@@ -58,7 +59,8 @@ static json_t *report_death(struct child *child, const char *phase)
     child_take_log(child, &log);
     const int status = child_stop(child, LEAVE_NS);
     if (status >= 0 && WIFEXITED(status))
-        err_set(&err, "the worker exited with status %d during %s%s", WEXITSTATUS(status), phase, log.text);
+        err_set(&err, "the worker exited with status %d during %s%s", WEXITSTATUS(status), phase,
+                log.text);
     else
         err_set(&err, "the worker died during %s: %s%s", phase,
                 status < 0 ? "it hung up" : strsignal(WTERMSIG(status)), log.text);
@@ -73,7 +75,10 @@ static json_t *report_timeout(struct child *child, const char *phase, bool cance
             stopped ? "the worker was stopped" : "it hung, or needs a longer --timeout");
     child_take_log(child, &err);
     child_stop(child, 0);
-    return failure_reply(stopped ? WEIGHT_GONE : cancelled ? WEIGHT_CANCELLED : WEIGHT_TIMEOUT, err.text);
+    return failure_reply(stopped     ? WEIGHT_GONE
+                         : cancelled ? WEIGHT_CANCELLED
+                                     : WEIGHT_TIMEOUT,
+                         err.text);
 }
 
 static json_t *annotate(struct child *child, json_t *reply)

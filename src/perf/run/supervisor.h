@@ -27,7 +27,8 @@ struct supervisor {
  * that is owed. */
 void supervisor_submit(struct supervisor *supervisor, const json_t *request);
 
-/* Sleeps for at most `wait_ns`. Returns the reply, a new reference, or NULL if there is none yet. */
+/* Sleeps for at most `wait_ns`. Returns the reply, a new reference, or NULL if there is none yet.
+ */
 json_t *supervisor_poll(struct supervisor *supervisor, int64_t wait_ns);
 
 void supervisor_end(struct supervisor *supervisor);

@@ -17,15 +17,21 @@ void trial_start(struct trial *trial, const struct plan *plan, const struct plan
                  const struct row *row, const json_t *worker)
 {
     const struct test *test = &row->test;
-    *trial = (struct trial){plan, planned, row, .worker = json_deep_copy(worker),
+    *trial = (struct trial){plan,
+                            planned,
+                            row,
+                            .worker = json_deep_copy(worker),
                             .record = case_record(plan, planned),
-                            .count = MAX(test->iterations, 1), .granule = 1,
-                            .calibrated = test->iterations > 0, .round_trip_ns = INT64_MAX};
+                            .count = MAX(test->iterations, 1),
+                            .granule = 1,
+                            .calibrated = test->iterations > 0,
+                            .round_trip_ns = INT64_MAX};
     json_object_set_new(trial->record, "rounds", json_array());
     if (test->env)
         json_object_update_missing(json_object_get(trial->worker, "env"), test->env);
     if (planned->path.obstacle)
-        trial_stop(trial, planned->path.fatal ? VERDICT_ERROR : VERDICT_SKIP, planned->path.obstacle);
+        trial_stop(trial, planned->path.fatal ? VERDICT_ERROR : VERDICT_SKIP,
+                   planned->path.obstacle);
 }
 
 void trial_free(struct trial *trial)
@@ -62,7 +68,8 @@ static uint64_t next_count(const struct trial *trial)
 static unsigned sampled_side(const struct trial *trial)
 {
     const struct test *test = &trial->row->test;
-    return case_ends(trial->planned) == 2 && test->pattern == PATTERN_STREAM && op_is(test, OPS_TWO_SIDED);
+    return case_ends(trial->planned) == 2 && test->pattern == PATTERN_STREAM &&
+           op_is(test, OPS_TWO_SIDED);
 }
 
 json_t *trial_order(const struct trial *trial, unsigned side)
@@ -70,11 +77,14 @@ json_t *trial_order(const struct trial *trial, unsigned side)
     const struct test *test = &trial->row->test;
     const uint64_t count = next_count(trial);
     /* Filling the window makes a transport grow its pools before the clock starts. */
-    const uint64_t warmup = test->given[KEY_warmup] ? test->warmup : MAX(MIN(count / 8, WARMUP_MAX), MIN(count, 2 * test->window));
-    const bool sampled = metric_percentile(test->metric) > 0 || test->given[KEY_percentile] || test->intervals;
+    const uint64_t warmup = test->given[KEY_warmup]
+                                ? test->warmup
+                                : MAX(MIN(count / 8, WARMUP_MAX), MIN(count, 2 * test->window));
+    const bool sampled =
+        metric_percentile(test->metric) > 0 || test->given[KEY_percentile] || test->intervals;
     const uint64_t chunk = test->intervals ? MAX(count / test->intervals, 1) : 1;
-    return json_pack("{sI sI sI}", "count", (json_int_t)count, "warmup", (json_int_t)warmup, "chunk",
-                     (json_int_t)(sampled && side == sampled_side(trial) ? chunk : 0));
+    return json_pack("{sI sI sI}", "count", (json_int_t)count, "warmup", (json_int_t)warmup,
+                     "chunk", (json_int_t)(sampled && side == sampled_side(trial) ? chunk : 0));
 }
 
 /* From the first thread's start to the last one's end. */
@@ -109,11 +119,13 @@ static void record_percentiles(struct trial *trial)
     const double share = test->pattern == PATTERN_PINGPONG ? 0.5 : 1;
     json_t *percentiles = json_object();
     for (enum metric metric = METRIC_P50; metric <= METRIC_MAX; metric++)
-        json_object_set_new(percentiles, metric_names[metric],
-                            new_real(share * histogram_percentile(trial->histogram, metric_percentile(metric))));
+        json_object_set_new(
+            percentiles, metric_names[metric],
+            new_real(share * histogram_percentile(trial->histogram, metric_percentile(metric))));
     if (test->given[KEY_percentile])
-        json_object_set_new(percentiles, "requested",
-                            new_real(share * histogram_percentile(trial->histogram, test->percentile)));
+        json_object_set_new(
+            percentiles, "requested",
+            new_real(share * histogram_percentile(trial->histogram, test->percentile)));
     json_object_set_new(trial->record, "percentiles", percentiles);
 }
 
@@ -136,8 +148,9 @@ static double take_histograms(struct trial *trial, const json_t *timings)
     free(round);
     record_percentiles(trial);
     if (percentile > 0)
-        json_object_set_new(trial->record, "pooled",
-                            new_real(figure(trial, histogram_percentile(trial->histogram, percentile))));
+        json_object_set_new(
+            trial->record, "pooled",
+            new_real(figure(trial, histogram_percentile(trial->histogram, percentile))));
     return seconds;
 }
 
@@ -175,7 +188,8 @@ static bool take_placement(struct trial *trial, unsigned side, const json_t *tim
     }
     const double rounds = (double)trial_rounds(trial);
     json_object_set_new(end, "cpus", cpus);
-    json_object_set_new(end, "cpu_use", json_real((get_real(end, "cpu_use") * rounds + use) / (rounds + 1)));
+    json_object_set_new(end, "cpu_use",
+                        json_real((get_real(end, "cpu_use") * rounds + use) / (rounds + 1)));
     if (!local || !json_object_get(trial->record, "local"))
         json_object_set_new(trial->record, "local", json_boolean(local));
     return apart;
@@ -193,8 +207,9 @@ static void record_round(struct trial *trial, json_t *const timings[2])
     }
     const double percentile = take_histograms(trial, timings[sampled_side(trial)]);
     const double mean = to_seconds(span_ns(timings[0])) / (double)next_count(trial);
-    json_array_append_new(json_object_get(trial->record, "rounds"),
-                          json_real(figure(trial, isnan(percentile) ? mean : fmax(percentile, 1e-12))));
+    json_array_append_new(
+        json_object_get(trial->record, "rounds"),
+        json_real(figure(trial, isnan(percentile) ? mean : fmax(percentile, 1e-12))));
     json_object_set_new(trial->record, "iterations", json_integer((json_int_t)next_count(trial)));
 }
 
@@ -226,7 +241,8 @@ void trial_take_run(struct trial *trial, json_t *const timings[2], bool recorded
         return;
     /* One slow run must not shrink the count, or the next would be short and slow too. */
     const double factor = growth(trial, timings);
-    trial->count = (uint64_t)ceil((double)next_count(trial) * (factor > 1 ? factor : fmin(1, 2 * factor)));
+    trial->count =
+        (uint64_t)ceil((double)next_count(trial) * (factor > 1 ? factor : fmin(1, 2 * factor)));
     trial->calibrated |= factor <= 8;
     trial->round_trip_ns = round_trip_ns(trial, timings);
 }
@@ -238,7 +254,8 @@ void trial_take_details(struct trial *trial, unsigned side, const json_t *detail
     json_object_set(end, "device", json_object_get(trial->planned->path.devices[side], "device"));
     json_object_update(end, (json_t *)details);
     if (json_object_get(details, "retransmits"))
-        json_object_set_new(end, "retransmits", json_integer(earlier + get_int(details, "retransmits")));
+        json_object_set_new(end, "retransmits",
+                            json_integer(earlier + get_int(details, "retransmits")));
     if (side == 0) {
         json_object_set(trial->record, "tl", json_object_get(details, "tl"));
         json_object_set(trial->record, "device", json_object_get(details, "device"));

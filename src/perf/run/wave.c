@@ -21,7 +21,8 @@ static unsigned ends_of(const struct flow *flow)
 #define FOR_FLOWS(flow, wave)                                                                      \
     for (struct flow *flow = (wave)->flows; flow < (wave)->flows + (wave)->flow_count; flow++)
 #define FOR_PARTIES(party, wave)                                                                   \
-    for (struct party *party = (wave)->parties; party < (wave)->parties + (wave)->party_count; party++)
+    for (struct party *party = (wave)->parties; party < (wave)->parties + (wave)->party_count;     \
+         party++)
 
 bool wave_has_hosts(const struct wave *wave, const struct trial *trial)
 {
@@ -52,7 +53,8 @@ static bool place_trial(struct wave *wave, const struct trial *trial, int cpus[2
     const struct planned *planned = trial->planned;
     const struct cluster *cluster = trial->plan->cluster;
     const struct test *test = &trial->row->test;
-    const unsigned first = cpu_count(cluster, planned->ranks[1]) < cpu_count(cluster, planned->ranks[0]);
+    const unsigned first =
+        cpu_count(cluster, planned->ranks[1]) < cpu_count(cluster, planned->ranks[0]);
     const size_t before = wave->placement.count;
     for (unsigned i = 0; i < case_ends(planned); i++) {
         const unsigned side = i ^ first;
@@ -95,7 +97,8 @@ bool wave_add(struct wave *wave, struct trial *trial)
 }
 
 /* What the party of `side` last said about one of the flow's links. */
-static json_t *link_reply(const struct wave *wave, const struct flow *flow, unsigned side, size_t thread)
+static json_t *link_reply(const struct wave *wave, const struct flow *flow, unsigned side,
+                          size_t thread)
 {
     return json_array_get(json_object_get(wave->parties[flow->parties[side]].reply, "links"),
                           flow->first_links[side] + thread);
@@ -133,7 +136,8 @@ static void stop_flow(struct wave *wave, const struct flow *flow)
         cause = other;
     const char *error = get_text(cause->reply, "error");
     if (get_flag(cause->reply, "unable")) {
-        trial_stop(flow->trial, path_is_named(&flow->trial->row->test) ? VERDICT_ERROR : VERDICT_SKIP, error);
+        trial_stop(flow->trial,
+                   path_is_named(&flow->trial->row->test) ? VERDICT_ERROR : VERDICT_SKIP, error);
     } else if (!*error || weight_of(cause) == WEIGHT_CANCELLED) {
         trial_stop(flow->trial, VERDICT_ERROR, "another flow to the same rank failed");
     } else if (both_late) {
@@ -180,7 +184,8 @@ static void run_phase(struct wave *wave, const char *phase, const json_t *reques
     }
     FOR_FLOWS(flow, wave) {
         const struct party *first = &wave->parties[flow->parties[0]];
-        flow->trial->spent_ns += MAX(first->took_ns, wave->parties[flow->parties[ends_of(flow) - 1]].took_ns);
+        flow->trial->spent_ns +=
+            MAX(first->took_ns, wave->parties[flow->parties[ends_of(flow) - 1]].took_ns);
         if (first->failed)
             stop_flow(wave, flow);
     }
@@ -203,7 +208,8 @@ static json_t *blank_requests(const struct wave *wave)
 /* Flows append in the order in which they were added, which is the order of the links. */
 static void append_link(json_t *requests, const struct flow *flow, unsigned side, json_t *link)
 {
-    json_array_append_new(json_object_get(json_array_get(requests, flow->parties[side]), "links"), link);
+    json_array_append_new(json_object_get(json_array_get(requests, flow->parties[side]), "links"),
+                          link);
 }
 
 static void open_links(struct wave *wave, uint64_t generation)
@@ -211,10 +217,12 @@ static void open_links(struct wave *wave, uint64_t generation)
     uint32_t seed = (uint32_t)now_ns();
     json_auto_t *requests = json_array();
     FOR_PARTIES(party, wave) {
-        json_object_set_new(party->trial->worker, "generation", json_integer((json_int_t)generation));
-        json_array_append_new(requests, json_pack("{sO sI sI sO}", "settings", party->trial->row->settings,
-                                                  "size", (json_int_t)party->trial->planned->size,
-                                                  "seed", (json_int_t)seed, "links", party->links));
+        json_object_set_new(party->trial->worker, "generation",
+                            json_integer((json_int_t)generation));
+        json_array_append_new(requests,
+                              json_pack("{sO sI sI sO}", "settings", party->trial->row->settings,
+                                        "size", (json_int_t)party->trial->planned->size, "seed",
+                                        (json_int_t)seed, "links", party->links));
     }
     run_phase(wave, "open", requests);
 }
@@ -279,7 +287,8 @@ static void clean_up(struct wave *wave, const bool *sound)
     int rank;
     FOR_PARTIES(party, wave)
         if (party->failed && !world_interrupted())
-            ask(wave, party, sound[party - wave->parties] ? "close" : "stop", json_object(), STOP_NS);
+            ask(wave, party, sound[party - wave->parties] ? "close" : "stop", json_object(),
+                STOP_NS);
     for (json_t *reply; (reply = fleet_next(wave->fleet, &rank));)
         json_decref(reply);
 }

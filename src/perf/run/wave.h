@@ -18,7 +18,7 @@ struct flow {
 /* A rank's part in the wave. */
 struct party {
     int rank;
-    json_t *links; /* what it is to open */
+    json_t *links;       /* what it is to open */
     struct trial *trial; /* any of those that it serves: they share a row, a size and a worker */
     json_t *reply;
     int64_t took_ns;

@@ -95,8 +95,10 @@ static bool start_receive(void)
         return false;
     MPI_Get_count(&status, MPI_CHAR, &length);
     struct transfer *transfer = APPEND(transfers, transfer_count);
-    *transfer = (struct transfer){.text = xcalloc((size_t)length + 1, 1), .from = status.MPI_SOURCE};
-    MPI_Irecv(transfer->text, length, MPI_CHAR, transfer->from, 0, MPI_COMM_WORLD, &transfer->request);
+    *transfer =
+        (struct transfer){.text = xcalloc((size_t)length + 1, 1), .from = status.MPI_SOURCE};
+    MPI_Irecv(transfer->text, length, MPI_CHAR, transfer->from, 0, MPI_COMM_WORLD,
+              &transfer->request);
     return true;
 }
 

@@ -94,7 +94,8 @@ bool document_open_named(struct document *doc, struct document *from, const yaml
     const char *name = document_text(from, node, err);
     const struct shipped *file = name ? shipped_find(table, name) : NULL;
     if (name && !file)
-        return fail_at(from, node, err, "nothing shipped is called \"%s\"; see `perftest list`", name);
+        return fail_at(from, node, err, "nothing shipped is called \"%s\"; see `perftest list`",
+                       name);
     return file && document_open_shipped(doc, file, err);
 }
 
@@ -103,9 +104,11 @@ bool document_has(struct document *doc, const char *key)
     const yaml_node_t *root = yaml_document_get_root_node(&doc->yaml);
     if (!root || root->type != YAML_MAPPING_NODE)
         return false;
-    for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start; pair < root->data.mapping.pairs.top; pair++) {
+    for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start;
+         pair < root->data.mapping.pairs.top; pair++) {
         const yaml_node_t *node = yaml_document_get_node(&doc->yaml, pair->key);
-        if (node->type == YAML_SCALAR_NODE && strcasecmp((const char *)node->data.scalar.value, key) == 0)
+        if (node->type == YAML_SCALAR_NODE &&
+            strcasecmp((const char *)node->data.scalar.value, key) == 0)
             return true;
     }
     return false;
@@ -123,13 +126,15 @@ bool document_open(struct document *doc, const char *name, const struct shipped 
     const struct shipped *named = shipped_find(shipped, name);
     struct stat twin;
     if (named && stat(name, &twin) == 0 && S_ISREG(twin.st_mode))
-        return fail(err, "\"%s\" is both a shipped %s and a file here; write ./%s for the file", name, what, name);
+        return fail(err, "\"%s\" is both a shipped %s and a file here; write ./%s for the file",
+                    name, what, name);
     if (named)
         return document_open_shipped(doc, named, err);
 
     *doc = (struct document){.name = name};
     if (access(name, F_OK) != 0 && errno == ENOENT)
-        return fail(err, "%s: no such file, and no shipped %s has that name; see `perftest list`", name, what);
+        return fail(err, "%s: no such file, and no shipped %s has that name; see `perftest list`",
+                    name, what);
     size_t size;
     char *bytes = file_read(name, &size, err);
     const bool ok = bytes && load(doc, (unsigned char *)bytes, size, err);

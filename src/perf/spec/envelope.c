@@ -30,8 +30,9 @@ static bool parse_size_range(const char *text, json_t **range, struct err *err)
 /* Checks one alternative, and puts it in the form in which it is compared. */
 static bool parse_alternative(enum match match, const char *text, json_t **value, struct err *err)
 {
-    static const char *const *const choices[MATCH_COUNT] = {
-        [MATCH_TRANSPORT] = transport_names, [MATCH_METRIC] = metric_names, [MATCH_WAIT] = wait_names};
+    static const char *const *const choices[MATCH_COUNT] = {[MATCH_TRANSPORT] = transport_names,
+                                                            [MATCH_METRIC] = metric_names,
+                                                            [MATCH_WAIT] = wait_names};
     unsigned index;
     bool flag;
     if (match == MATCH_SIZE)
@@ -153,7 +154,8 @@ static bool read_envelope(struct envelopes *envelopes, struct document *doc, str
 
     for (size_t i = 0; top[BASE] && i < document_count(top[BASE]); i++) {
         struct document base;
-        if (!document_open_named(&base, doc, document_item(doc, top[BASE], i), shipped_envelopes, err) ||
+        if (!document_open_named(&base, doc, document_item(doc, top[BASE], i), shipped_envelopes,
+                                 err) ||
             !envelopes_read(envelopes, &base, err))
             return false;
     }
@@ -170,7 +172,8 @@ bool envelopes_read(struct envelopes *envelopes, struct document *doc, struct er
 bool envelopes_load(struct envelopes *envelopes, const char *name, struct err *err)
 {
     struct document doc;
-    return document_open(&doc, name, shipped_envelopes, "envelope", err) && envelopes_read(envelopes, &doc, err);
+    return document_open(&doc, name, shipped_envelopes, "envelope", err) &&
+           envelopes_read(envelopes, &doc, err);
 }
 
 void envelopes_free(struct envelopes *envelopes)

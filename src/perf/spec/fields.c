@@ -128,9 +128,8 @@ static bool parse_value(const struct field *field, const char *text, void *to, s
     case KIND_DURATION:
         return parse_duration(text, to, err) && check_range(field, *(uint64_t *)to, err);
     case KIND_NUMBER:
-        return parse_number(text, to, err) &&
-               (*(double *)to <= (double)field->most ||
-                fail(err, "must be at most %" PRIu64, field->most));
+        return parse_number(text, to, err) && (*(double *)to <= (double)field->most ||
+                                               fail(err, "must be at most %" PRIu64, field->most));
     case KIND_LIMIT: return parse_quantity(text, to, err);
     default: return fail(err, "must be a mapping, such as {UCX_RNDV_THRESH: 8k}");
     }
@@ -170,8 +169,9 @@ bool limits_agree(struct quantity min, struct quantity max, struct err *err)
 
 void fields_print(FILE *out)
 {
-    static const char *const kind_names[] = {"text", "mapping", NULL,       "true, false", "count",
-                                             "size", "sizes",   "duration", "number", "limit", "CPU list"};
+    static const char *const kind_names[] = {"text",   "mapping", NULL,      "true, false",
+                                             "count",  "size",    "sizes",   "duration",
+                                             "number", "limit",   "CPU list"};
     fputs("| Key | Transports | Values | Default | Meaning |\n|---|---|---|---|---|\n", out);
     for (enum key key = 0; key < KEY_COUNT; key++) {
         const struct field *field = &fields[key];

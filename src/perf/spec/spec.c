@@ -208,7 +208,8 @@ static bool read_spec(struct spec *spec, struct document *doc, const struct sele
 
     for (size_t i = 0; top[INCLUDE] && i < document_count(top[INCLUDE]); i++) {
         struct document suite;
-        if (!document_open_named(&suite, doc, document_item(doc, top[INCLUDE], i), shipped_suites, err) ||
+        if (!document_open_named(&suite, doc, document_item(doc, top[INCLUDE], i), shipped_suites,
+                                 err) ||
             !spec_read(spec, &suite, selection, err))
             return false;
     }
@@ -239,7 +240,8 @@ bool spec_load(struct spec *spec, const char *name, const struct selection *sele
                struct err *err)
 {
     struct document doc;
-    return document_open(&doc, name, shipped_suites, "suite", err) && spec_read(spec, &doc, selection, err);
+    return document_open(&doc, name, shipped_suites, "suite", err) &&
+           spec_read(spec, &doc, selection, err);
 }
 
 bool spec_add(struct spec *spec, const char *origin, json_t *settings,

@@ -86,7 +86,8 @@ static bool complete_pattern(struct test *test, enum key *culprit, struct err *e
     } else if (latency) {
         /* Overlapping messages would make the time per message read as a latency far too low. */
         if (!answered && test->transport != TRANSPORT_null)
-            return refuse(metric, "this stream has no latency; use pattern pingpong or metric rate");
+            return refuse(metric,
+                          "this stream has no latency; use pattern pingpong or metric rate");
         if (test->window > 1)
             return refuse(window, "a latency needs window 1; use metric rate with a wider one");
         if (test->intervals && metric_percentile(test->metric) > 0)

@@ -101,8 +101,10 @@ struct test {
 
 extern const struct transport_info transports[TRANSPORT_COUNT];
 /* Each ends with NULL. */
-extern const char *const transport_names[], *const op_names[], *const pattern_names[],
-    *const metric_names[], *const layout_names[], *const wait_names[], *const key_names[];
+extern const char *const transport_names[],
+    *const op_names[], *const pattern_names[], *const metric_names[], *const layout_names[],
+                                                                          *const wait_names[],
+                                                                              *const key_names[];
 
 /* Builds a test from `settings`, an object of texts by key, which must outlive it. On failure
  * `culprit` is the key at fault. */

@@ -19,8 +19,10 @@ static json_t *allowed_cpus(hwloc_topology_t topology)
     hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
     for (int cpu = hwloc_bitmap_first(allowed); cpu >= 0; cpu = hwloc_bitmap_next(allowed, cpu)) {
         hwloc_obj_t unit = hwloc_get_pu_obj_by_os_index(topology, (unsigned)cpu);
-        hwloc_obj_t core = unit ? hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, unit) : NULL;
-        json_array_append_new(cpus, json_pack("[ii]", cpu, core ? hwloc_bitmap_first(core->cpuset) : cpu));
+        hwloc_obj_t core =
+            unit ? hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, unit) : NULL;
+        json_array_append_new(
+            cpus, json_pack("[ii]", cpu, core ? hwloc_bitmap_first(core->cpuset) : cpu));
     }
     hwloc_bitmap_free(allowed);
     return cpus;
@@ -38,9 +40,10 @@ static const char *cpu_info(hwloc_topology_t topology, const char *name)
 static json_t *cpu_model(hwloc_topology_t topology)
 {
     const char *family = cpu_info(topology, "CPUFamilyNumber");
-    char *model = *family ? xformat("%s (family %s model %s)", cpu_info(topology, "CPUModel"), family,
-                                    cpu_info(topology, "CPUModelNumber"))
-                          : xformat("%s%s", cpu_info(topology, "CPUModel"), cpu_info(topology, "CPUPart"));
+    char *model =
+        *family ? xformat("%s (family %s model %s)", cpu_info(topology, "CPUModel"), family,
+                          cpu_info(topology, "CPUModelNumber"))
+                : xformat("%s%s", cpu_info(topology, "CPUModel"), cpu_info(topology, "CPUPart"));
     json_t *text = new_text(model);
     free(model);
     return text;
@@ -76,10 +79,12 @@ bool host_describe(json_t *reply, struct err *err)
                             new_text(sysfs_line("/proc/sys/kernel/random/boot_id").text));
         json_object_set_new(
             reply, "fingerprint",
-            json_pack("{so so so so so so}", "arch", new_text(system.machine), "cpu",
-                      cpu_model(topology), "kernel", new_text(system.release), "governor",
-                      new_text(sysfs_line("/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", first).text),
-                      "ucx", ucx_describe(), "env", ucx_settings()));
+            json_pack(
+                "{so so so so so so}", "arch", new_text(system.machine), "cpu", cpu_model(topology),
+                "kernel", new_text(system.release), "governor",
+                new_text(sysfs_line("/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", first)
+                             .text),
+                "ucx", ucx_describe(), "env", ucx_settings()));
     }
     hwloc_topology_destroy(topology);
     return loaded || fail(err, "hwloc cannot read the host's topology");
@@ -104,7 +109,8 @@ bool host_place(const json_t *end, struct err *err)
 {
     const int cpu = (int)get_int(end, "cpu");
     struct bitmask *cpus = numa_bitmask_setbit(numa_allocate_cpumask(), (unsigned)cpu);
-    const bool ok = numa_sched_setaffinity(0, cpus) == 0 || fail(err, "cannot run on CPU %d: %m", cpu);
+    const bool ok =
+        numa_sched_setaffinity(0, cpus) == 0 || fail(err, "cannot run on CPU %d: %m", cpu);
     numa_bitmask_free(cpus);
     prefer_node(json_object_get(end, "numa_node"));
     return ok;

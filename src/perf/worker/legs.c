@@ -137,11 +137,11 @@ static bool run_threads(struct crew *crew, struct runner *runners, struct err *e
 
 static json_t *report(const struct runner *runner)
 {
-    json_t *timing = json_pack(
-        "{sI sI sI sf s[ii]}", "start_ns", (json_int_t)runner->start_ns, "timed_ns",
-        (json_int_t)MAX(runner->timed_ns, 1), "round_trip_ns", (json_int_t)runner->round_trip_ns,
-        "cpu_use", (double)runner->busy_ns / (double)MAX(runner->wall_ns, 1), "cpus",
-        runner->first_cpu, runner->last_cpu);
+    json_t *timing = json_pack("{sI sI sI sf s[ii]}", "start_ns", (json_int_t)runner->start_ns,
+                               "timed_ns", (json_int_t)MAX(runner->timed_ns, 1), "round_trip_ns",
+                               (json_int_t)runner->round_trip_ns, "cpu_use",
+                               (double)runner->busy_ns / (double)MAX(runner->wall_ns, 1), "cpus",
+                               runner->first_cpu, runner->last_cpu);
     if (runner->histogram)
         json_object_set_new(timing, "histogram", histogram_to_json(runner->histogram));
     return timing;
@@ -151,7 +151,8 @@ static json_t *report(const struct runner *runner)
  * the supervisor ends the process. */
 bool session_run(struct session *session, json_t *request, json_t *reply, struct err *err)
 {
-    static struct crew crew = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    static struct crew crew = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                               .changed = PTHREAD_COND_INITIALIZER};
     static struct runner *runners;
     crew.session = session;
     crew.finished = crew.gathered = 0;

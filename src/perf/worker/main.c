@@ -21,8 +21,8 @@ static const struct {
     const char *name;
     bool (*serve)(struct session *session, json_t *request, json_t *reply, struct err *err);
 } phases[] = {
-    {"describe", describe}, {"discover", session_discover}, {"open", session_open},
-    {"connect", session_connect}, {"run", session_run}, {"rest", session_rest},
+    {"describe", describe},       {"discover", session_discover}, {"open", session_open},
+    {"connect", session_connect}, {"run", session_run},           {"rest", session_rest},
     {"close", session_close},
 };
 

@@ -14,7 +14,8 @@ static const struct backend *const backends[] = {
 bool session_discover(struct session *session, json_t *request, json_t *reply, struct err *err)
 {
     unsigned transport;
-    if (!parse_choice(transport_names, "transport", get_text(request, "transport"), &transport, err))
+    if (!parse_choice(transport_names, "transport", get_text(request, "transport"), &transport,
+                      err))
         return false;
     json_t *devices = json_array();
     json_object_set_new(reply, "devices", devices);
