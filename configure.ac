@@ -29,6 +29,27 @@ NEED([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
 NEED([YAML], [yaml-0.1], [libyaml-dev])
 NEED([JANSSON], [jansson >= 2.14], [libjansson-dev])
 
+AC_OPENMP
+AS_IF([test -z "$OPENMP_CFLAGS"], [missing="$missing libgomp1"])
+
+dnl WANT(VARIABLE, pkg-config module, option): used where it is found, unless --without-option.
+AC_DEFUN([WANT], [AC_ARG_WITH([$3], [AS_HELP_STRING([--without-$3], [do without $2, even if it is there])])
+    AS_IF([test "$with_$3" != no],
+        [PKG_CHECK_MODULES([$1], [$2], [AC_DEFINE([HAVE_$1], [1], [$2 is there.]) with_$3=yes],
+            [AS_IF([test "$with_$3" = yes], [AC_MSG_ERROR([$2 is missing])]); with_$3=no])])])
+WANT([URING], [liburing], [uring])
+WANT([OPENCL], [OpenCL], [opencl])
+
+AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [do without CUDA, even if nvcc is there])])
+AC_ARG_VAR([NVCC], [the CUDA compiler])
+AC_ARG_VAR([NVCCFLAGS], [its flags; by default -O3 -arch=all-major])
+AS_IF([test "$with_cuda" = no || test "$cross_compiling" = yes], [NVCC=],
+    [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH$PATH_SEPARATOR/usr/local/cuda/bin])])
+AS_IF([test "$with_cuda" = yes && test -z "$NVCC"], [AC_MSG_ERROR([nvcc is missing])])
+: ${NVCCFLAGS:=-O3 -arch=all-major}
+AM_CONDITIONAL([CUDA], [test -n "$NVCC"])
+AM_CONDITIONAL([NATIVE], [test "$cross_compiling" != yes])
+
 AC_ARG_ENABLE([tests], [AS_HELP_STRING([--disable-tests], [do without Criterion and the unit tests])])
 AS_IF([test "$enable_tests" != no], [NEED([CRITERION], [criterion], [libcriterion-dev])])
 AM_CONDITIONAL([UNIT_TESTS], [test "$enable_tests" != no])
@@ -38,3 +59,4 @@ AS_IF([test -n "$missing"],
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+AC_MSG_NOTICE([io_uring: $with_uring; OpenCL: $with_opencl; CUDA: ${NVCC:-no}])

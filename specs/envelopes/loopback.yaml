@@ -1,7 +1,7 @@
 # TCP within one host. Between hosts, TCP has no general limits: give the rows your own, or use
 # `min: 90% link` with --link-rate.
 version: 1
-source: measured with UCX 1.13 and 1.22 on a 2-vCPU Intel Xeon virtual machine, with 3-5x slack
+source: measured on 2-vCPU virtual machines (Intel Xeon with UCX 1.13; AMD EPYC with 1.13 and 1.22), with slack
 limits:
   - transport: tcp
     same_host: true

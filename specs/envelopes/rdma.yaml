@@ -9,7 +9,7 @@ limits:
           doubled for a whole round trip; not measured by us
         size: 0..8
         limits:
-          - {name: [am latency, am bcopy latency, put latency, atomic add latency], transport: uct, wait: poll, min: 100 ns, max: 5 us}
+          - {name: [rdma latency, am latency, am bcopy latency, put latency, atomic add latency], transport: uct, wait: poll, min: 100 ns, max: 5 us}
           - {name: [get latency, "atomic [fcs]* latency"], transport: uct, wait: poll, min: 200 ns, max: 10 us}
           - {name: [tag latency, tag wildcard latency, tag unexpected latency, ucp am latency, stream latency, ucp put latency],
              transport: ucp, wait: poll, min: 100 ns, max: 5 us}
@@ -19,4 +19,4 @@ limits:
         limits:
           - {name: [am rate, am rate64, put rate, tag rate, ucp put rate], size: 8..64, min: 0.8 Mpps}
           - {name: [atomic add rate, ucp add rate],                        size: 8,     min: 0.5 Mpps}
-          - {name: ["am * bw", "put * bw", "tag*bw", "ucp * bw", stream bw], size: 1000..4MiB, min: 600 MiB/s}
+          - {name: [rdma bw, "am * bw", "put * bw", "tag*bw", "ucp * bw", stream bw], size: 1000..4MiB, min: 600 MiB/s}

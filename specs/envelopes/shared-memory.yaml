@@ -1,8 +1,8 @@
-# Ranks on one host. Each limit on the slow side lies three to five times beyond what we measure, so
+# Ranks on one host. Each limit on the slow side lies three to five times beyond the slower of our machines, so
 # that a busy virtual machine passes and a tenfold slowdown fails. Each limit on the fast side is
-# beyond any CPU, and catches a loop that did no work. For a tighter gate, use limits of your own.
+# beyond any CPU, and catches a loop that did no work. For a tighter gate, use `perftest calibrate`.
 version: 1
-source: measured with UCX 1.13 and 1.22 on a 2-vCPU Intel Xeon virtual machine, with 3-5x slack
+source: measured on 2-vCPU virtual machines (Intel Xeon with UCX 1.13; AMD EPYC with 1.13 and 1.22), with slack
 limits:
   - transport: uct
     tl: [posix, sysv, xpmem]
@@ -12,8 +12,8 @@ limits:
       - {name: [put latency, atomic add latency],   size: 8,    min: 5 ns,     max: 900 ns}
       - {name: "atomic [fcs]* latency",             size: 8,    min: 0.5 ns,   max: 50 ns}
       - {name: [am rate, am rate64],                size: 8..64, min: 1.3 Mpps, max: 2 Gpps}
-      - {name: put rate,                            size: 8,    min: 40 Mpps,  max: 3 Gpps}
-      - {name: atomic add rate,                     size: 8,    min: 20 Mpps,  max: 2 Gpps}
+      - {name: put rate,                            size: 8,    min: 50 Mpps,  max: 3 Gpps}
+      - {name: atomic add rate,                     size: 8,    min: 25 Mpps,  max: 2 Gpps}
       - {name: am bcopy bw,                         size: 1000, min: 1 GB/s,   max: 1 TB/s}
       - {name: put bcopy bw,                        size: 2048, min: 20 GB/s,  max: 2 TB/s}
 
@@ -34,7 +34,9 @@ limits:
       - {name: tag sleeping latency, size: 8,     max: 50 us}
       - {name: tag p99 latency,      size: 8,     max: 4 us}
       - {name: ucp put latency,      size: 8,     max: 900 ns}
-      - {name: [ucp get latency, ucp fadd latency, ucp swap latency, ucp cswap latency], size: 8, max: 150 ns}
+      - {name: [ucp fadd latency, ucp swap latency, ucp cswap latency], size: 8, max: 150 ns}
+      # UCX 1.22 sends a small get as an active message, where 1.13 reads the memory.
+      - {name: ucp get latency,      size: 8,     max: 3 us}
       - {name: tag rate,             size: 8,     min: 1.5 Mpps}
       - {name: ucp put rate,         size: 8,     min: 16 Mpps}
       - {name: ucp add rate,         size: 8,     min: 7 Mpps}

@@ -1,71 +1,139 @@
 #include "io/scratch.h"
 
 #include "perf/base/alloc.h"
+#include "perf/base/channel.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <spawn.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-const char *scratch_default_dir(void)
+const char *scratch_dir(const struct test *test)
 {
-    const char *dir = getenv("TMPDIR");
+    const char *dir = test->dir ? test->dir : getenv("TMPDIR");
     return dir && *dir ? dir : "/var/tmp";
 }
 
-static int open_nameless(const char *dir)
-{
-    int fd = open(dir, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0 || errno != EOPNOTSUPP)
-        return fd;
-    /* NFS and some others lack O_TMPFILE. There, an empty file has a name for an instant. */
-    char *path = xformat("%s/.perftest-XXXXXX", dir);
-    fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(path);
-    free(path);
-    return fd;
-}
-
-int scratch_open(const char *dir, uint64_t bytes, struct err *err)
+bool scratch_has_room(const char *dir, uint64_t bytes, struct err *err)
 {
     struct statvfs space;
-    const int fd = open_nameless(dir);
-    if (fd < 0) {
+    if (statvfs(dir, &space) != 0)
+        return fail_unable(err, "cannot use the directory %s: %m", dir);
+    const uint64_t free_bytes = (uint64_t)space.f_bavail * space.f_frsize;
+    return !space.f_blocks || free_bytes >= bytes ||
+           fail_unable(err, "%s has %" PRIu64 " bytes free, and the row needs %" PRIu64, dir,
+                       free_bytes, bytes);
+}
+
+int scratch_open(const char *dir, struct err *err)
+{
+    int fd = open(dir, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0 && errno == EOPNOTSUPP) {
+        /* NFS and some others lack O_TMPFILE. There, an empty file has a name for an instant. */
+        char *path = xformat("%s/.perftest-XXXXXX", dir);
+        fd = mkostemp(path, O_CLOEXEC);
+        if (fd >= 0)
+            unlink(path);
+        free(path);
+    }
+    if (fd < 0)
         (void)fail_unable(err, "cannot make a file in %s: %m", dir);
-        return -1;
-    }
-    if (fstatvfs(fd, &space) == 0 && space.f_blocks && space.f_bavail * space.f_frsize < bytes) {
-        (void)fail_unable(err, "%s has %" PRIu64 " bytes free, and the file needs %" PRIu64, dir,
-                          (uint64_t)space.f_bavail * space.f_frsize, bytes);
-        close(fd);
-        return -1;
-    }
     return fd;
 }
 
-bool read_fully(int fd, void *buffer, size_t size, uint64_t offset, struct err *err)
+/* The token is 128 random bits, so the name is nobody else's. The caller frees it. */
+static char *folder_path(const struct link *link, bool own)
 {
-    for (size_t done = 0; done < size;) {
-        const ssize_t got = pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done));
-        if (got == 0)
-            return fail(err, "the file ends early, at offset %" PRIu64, offset + done);
-        if (got < 0 && errno != EINTR)
-            return fail(err, "cannot read at offset %" PRIu64 ": %m", offset + done);
-        done += (size_t)MAX(got, 0);
-    }
-    return true;
+    return xformat("%s/.perftest-%s-%d", scratch_dir(link->test), link->token,
+                   own ? (int)get_int(link->first->end, "index") : 0);
 }
 
-bool write_fully(int fd, const void *buffer, size_t size, uint64_t offset, struct err *err)
+/* In a session of its own, it outlives the signals that end the worker's process group. On NFS, a
+ * file that a peer still has open can outlast the first attempt. */
+static bool start_janitor(struct folder *folder, char *path, struct err *err)
 {
-    for (size_t done = 0; done < size;) {
-        const ssize_t put =
-            pwrite(fd, (const char *)buffer + done, size - done, (off_t)(offset + done));
-        if (put < 0 && errno != EINTR)
-            return fail(err, "cannot write at offset %" PRIu64 ": %m", offset + done);
-        done += (size_t)MAX(put, 0);
+    static char script[] =
+        "trap '' HUP INT TERM; read -r _; rm -rf -- \"$0\" || { sleep 2; rm -rf -- \"$0\"; }";
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return fail(err, "cannot make a pipe: %m");
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+    posix_spawn_file_actions_addclose(&actions, WORKER_FD);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    const int error = posix_spawn(&folder->janitor, "/bin/sh", &actions, &attributes,
+                                  (char *[]){"sh", "-c", script, path, NULL},
+                                  (char *[]){"PATH=/usr/bin:/bin", NULL});
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[0]);
+    folder->lifeline = ends[1];
+    if (error == 0)
+        return true;
+    close(ends[1]);
+    folder->janitor = 0;
+    errno = error;
+    return fail(err, "cannot start /bin/sh: %m");
+}
+
+static bool enter(struct folder *folder, const char *path)
+{
+    folder->fd = open(path, O_DIRECTORY | O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    return folder->open = folder->fd >= 0;
+}
+
+bool folder_make(struct folder *folder, const struct link *link, bool own)
+{
+    char *path = folder_path(link, own);
+    const bool ok =
+        start_janitor(folder, path, link->err) &&
+        ((mkdir(path, 0700) == 0 && enter(folder, path)) ||
+         fail_unable(link->err, "cannot make a folder in %s: %m", scratch_dir(link->test)));
+    free(path);
+    return ok;
+}
+
+bool folder_join(struct folder *folder, const struct link *link)
+{
+    char *path = folder_path(link, false);
+    const bool ok =
+        folder->open || enter(folder, path) ||
+        fail_unable(link->err,
+                    "%s is not shared between the hosts (%m); name a shared one with --dir",
+                    scratch_dir(link->test));
+    free(path);
+    return ok;
+}
+
+void folder_close(struct folder *folder)
+{
+    if (folder->open)
+        close(folder->fd);
+    if (folder->janitor) {
+        close(folder->lifeline);
+        waitpid(folder->janitor, NULL, 0);
     }
-    return true;
+    *folder = (struct folder){0};
+}
+
+int folder_open(const struct folder *folder, uint64_t number, int flags, struct err *err)
+{
+    char name[24];
+    snprintf(name, sizeof name, "%" PRIu64, number);
+    const int fd = openat(folder->fd, name, flags | O_CLOEXEC, 0600);
+    if (fd < 0)
+        err_set(err, "cannot open scratch file %s: %m", name);
+    return fd;
+}
+
+bool scratch_close(int fd, struct err *err)
+{
+    return close(fd) == 0 || fail(err, "a write failed when its file was closed: %m");
 }

@@ -1,18 +1,35 @@
-/* Scratch files, which have no name and so leave nothing behind, however the process ends. */
+/* Scratch files, which leave nothing behind, however the process ends. */
 #pragma once
 
-#include "perf/base/err.h"
+#include "transports/backend.h"
 
-#include <stddef.h>
-#include <stdint.h>
+#include <sys/types.h>
 
-/* $TMPDIR, else /var/tmp. */
-const char *scratch_default_dir(void);
+/* The row's directory: its own, else $TMPDIR, else /var/tmp. */
+const char *scratch_dir(const struct test *test);
 
-/* Returns a descriptor of an empty file, or -1. Refuses, as unable, a directory that cannot hold
- * `bytes`. */
-int scratch_open(const char *dir, uint64_t bytes, struct err *err);
+/* Refuses, as unable, a directory that cannot hold `bytes`. */
+bool scratch_has_room(const char *dir, uint64_t bytes, struct err *err);
 
-/* Both resume after a short or interrupted call. */
-bool read_fully(int fd, void *buffer, size_t size, uint64_t offset, struct err *err);
-bool write_fully(int fd, const void *buffer, size_t size, uint64_t offset, struct err *err);
+/* Returns a descriptor of an empty file that has no name, or -1. */
+int scratch_open(const char *dir, struct err *err);
+
+/* For files that need a name. Its maker leaves a small process behind, which removes the folder as
+ * soon as the maker has closed it or died. Start from zeroes. */
+struct folder {
+    bool open;
+    int fd;
+    int lifeline; /* to that process */
+    pid_t janitor;
+};
+
+/* Every link of a round comes to the same name, or with `own`, every link of one rank. Only one of
+ * them makes it; the others join it later. */
+bool folder_make(struct folder *folder, const struct link *link, bool own);
+bool folder_join(struct folder *folder, const struct link *link);
+void folder_close(struct folder *folder);
+
+/* Opens the folder's file of this number. Returns a descriptor, or -1. */
+int folder_open(const struct folder *folder, uint64_t number, int flags, struct err *err);
+/* Closes a file. Some file systems report a failed write only here. */
+bool scratch_close(int fd, struct err *err);

@@ -1,13 +1,17 @@
 #include "mem/buffer.h"
 
-#include "perf/base/units.h"
+#include "perf/base/alloc.h"
+#include "perf/base/random.h"
 
+#include <numa.h>
 #include <numaif.h>
+#include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #define HUGE_PAGE (2 << 20)
+#define HUGE_PAGE_FLAG (21 << MAP_HUGE_SHIFT)
+#define NODE_SAMPLES 32
 
 bool memory_suffices(size_t bytes, struct err *err)
 {
@@ -17,22 +21,89 @@ bool memory_suffices(size_t bytes, struct err *err)
            fail(err, "buffers of %zu MiB exceed two fifths of the host's memory", bytes >> 20);
 }
 
-bool buffer_map(struct buffer *buffer, size_t bytes, struct err *err)
+static bool map_pages(struct buffer *buffer, size_t bytes, enum pages pages, struct err *err)
 {
-    if (!memory_suffices(bytes, err))
-        return false;
-    const size_t align = bytes >= HUGE_PAGE / 8 ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
+    const bool large = pages > PAGES_NORMAL || (pages == PAGES_AUTO && bytes >= HUGE_PAGE / 8);
+    const size_t align = large ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
+    const size_t slack = pages == PAGES_HUGE ? 0 : align;
     bytes = roundup(bytes, align);
     char *mapped =
-        mmap(NULL, bytes + align, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | (pages == PAGES_HUGE ? MAP_HUGETLB | HUGE_PAGE_FLAG : 0),
+             -1, 0);
+    if (mapped == MAP_FAILED && pages == PAGES_HUGE)
+        return fail_unable(err,
+                           "the host has not reserved %zu huge pages of 2 MiB; see vm.nr_hugepages",
+                           bytes / HUGE_PAGE);
     if (mapped == MAP_FAILED)
         return fail(err, "cannot map %s of buffers: %m", format_size(bytes).text);
     const size_t head = roundup((uintptr_t)mapped, align) - (uintptr_t)mapped;
     munmap(mapped, head);
-    munmap(mapped + head + bytes, align - head);
+    munmap(mapped + head + bytes, slack - head);
     *buffer = (struct buffer){mapped + head, bytes};
-    madvise(buffer->base, bytes, MADV_HUGEPAGE);
+    madvise(buffer->base, bytes, pages == PAGES_NORMAL ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
     return true;
+}
+
+/* Node numbers need not be dense. */
+static int nth_node(size_t nth)
+{
+    for (int node = 0; node <= numa_max_node(); node++)
+        if (numa_bitmask_isbitset(numa_all_nodes_ptr, (unsigned)node) && nth-- == 0)
+            return node;
+    return -1;
+}
+
+static size_t slice_bytes(struct buffer buffer, const struct test *test)
+{
+    const size_t nodes =
+        test->numa == NUMA_SLICED ? MAX(numa_bitmask_weight(numa_all_nodes_ptr), 1) : 1;
+    const bool large = buffer.bytes % HUGE_PAGE == 0 &&
+                       (buffer.bytes >= nodes * HUGE_PAGE || test->pages == PAGES_HUGE);
+    const size_t page = large ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
+    return roundup(howmany(buffer.bytes, nodes), page);
+}
+
+/* The node on which the byte at `offset` belongs, or -1 for any. */
+static int node_for(struct buffer buffer, size_t offset, const struct test *test, const json_t *end)
+{
+    switch (test->numa) {
+    case NUMA_NODE: return (int)test->node;
+    case NUMA_MATRIX: return (int)get_int(end, "memory_node");
+    case NUMA_SLICED: return nth_node(offset / slice_bytes(buffer, test));
+    default: return -1;
+    }
+}
+
+/* libnuma's own helpers only print their failures. */
+static bool bind_nodes(struct buffer buffer, const struct test *test, const json_t *end,
+                       struct err *err)
+{
+    const size_t slice = slice_bytes(buffer, test);
+    struct bitmask *one = numa_allocate_nodemask();
+    bool ok = true;
+    for (size_t offset = 0; ok && offset < buffer.bytes; offset += slice) {
+        const int node = node_for(buffer, offset, test, end);
+        const struct bitmask *nodes =
+            node < 0 ? numa_all_nodes_ptr
+                     : numa_bitmask_setbit(numa_bitmask_clearall(one), (unsigned)node);
+        if (node >= 0 && !numa_bitmask_isbitset(numa_all_nodes_ptr, (unsigned)node))
+            ok = fail(err, "NUMA node %d is absent, or has no memory for this job", node);
+        else if (mbind(buffer.base + offset, MIN(slice, buffer.bytes - offset),
+                       node < 0 ? MPOL_INTERLEAVE : MPOL_BIND, nodes->maskp, nodes->size + 1,
+                       0) != 0)
+            ok = fail_unable(err, "cannot place memory on NUMA nodes: %m");
+    }
+    numa_bitmask_free(one);
+    return ok;
+}
+
+bool buffer_map(struct buffer *buffer, size_t bytes, const struct test *test, const json_t *end,
+                struct err *err)
+{
+    return memory_suffices(bytes, err) &&
+           map_pages(buffer, MAX(bytes, 1), test ? test->pages : PAGES_AUTO, err) &&
+           (!test || test->numa == NUMA_LOCAL || bind_nodes(*buffer, test, end, err));
 }
 
 void buffer_unmap(struct buffer *buffer)
@@ -42,8 +113,72 @@ void buffer_unmap(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
-int memory_node(void *address)
+static void inspect_pages(struct buffer buffer, json_t *details)
+{
+    FILE *smaps = fopen("/proc/self/smaps", "re");
+    double resident = 0, transparent = 0, page = 0;
+    bool ours = false;
+    for (char line[512]; smaps && fgets(line, sizeof line, smaps);) {
+        char *rest;
+        const uintptr_t start = strtoull(line, &rest, 16);
+        const double kib = strtod(line + strcspn(line, " "), NULL);
+        if (*rest == '-')
+            ours = start < (uintptr_t)buffer.base + buffer.bytes &&
+                   strtoull(rest + 1, NULL, 16) > (uintptr_t)buffer.base;
+        else if (ours && strncmp(line, "Rss:", 4) == 0)
+            resident += kib;
+        else if (ours && strncmp(line, "AnonHugePages:", 14) == 0)
+            transparent += kib;
+        else if (ours && strncmp(line, "KernelPageSize:", 15) == 0)
+            page = kib * 1024;
+    }
+    if (smaps)
+        fclose(smaps);
+    const bool reserved = page > (double)sysconf(_SC_PAGESIZE);
+    if (page > 0)
+        json_object_update_new(details, json_pack("{ss sf}", "pages",
+                                                  reserved                     ? "huge"
+                                                  : transparent > resident / 2 ? "transparent"
+                                                                               : "normal",
+                                                  "huge_share",
+                                                  reserved ? 1 : transparent / MAX(resident, 1)));
+}
+
+/* -1 where the kernel will not say. */
+static int node_of(char *address)
 {
     int node;
     return get_mempolicy(&node, NULL, 0, address, MPOL_F_NODE | MPOL_F_ADDR) == 0 ? node : -1;
+}
+
+/* Samples lie at uneven places, so that they cannot fall into step with an interleaving. */
+static bool inspect_nodes(struct buffer buffer, const struct test *test, const json_t *end,
+                          json_t *details, struct err *err)
+{
+    json_t *nodes = json_array();
+    uint64_t state = 1;
+    json_object_set_new(details, "memory_nodes", nodes);
+    for (size_t i = 0; i < NODE_SAMPLES; i++) {
+        const size_t offset =
+            (i * buffer.bytes + next_random(&state) % buffer.bytes) / NODE_SAMPLES;
+        const int node = node_of(buffer.base + offset),
+                  wanted = node_for(buffer, offset, test, end);
+        if (node < 0)
+            return fail_unable(err, "cannot tell on which NUMA node memory lies: %m");
+        if (wanted >= 0 && node != wanted)
+            return fail(err, "memory that should lie on NUMA node %d lies on %d", wanted, node);
+        json_array_append_new(nodes, json_integer(node));
+    }
+    return true;
+}
+
+bool buffer_inspect(struct buffer buffer, const struct test *test, const json_t *end,
+                    json_t *details, struct err *err)
+{
+    const int node = node_of(buffer.base);
+    if (node >= 0)
+        json_object_set_new(details, "memory_node", json_integer(node));
+    if (test->pages != PAGES_AUTO || buffer.bytes >= HUGE_PAGE)
+        inspect_pages(buffer, details);
+    return test->numa == NUMA_LOCAL || inspect_nodes(buffer, test, end, details, err);
 }

@@ -1,22 +1,30 @@
-/* Memory for payloads. */
+/* Memory for payloads, on the pages and NUMA nodes that a row asks for. */
 #pragma once
 
-#include "perf/base/err.h"
-
-#include <stddef.h>
+#include "perf/spec/test.h"
 
 struct buffer {
     char *base;
     size_t bytes;
 };
 
-/* Zeroed and page-aligned, on transparent huge pages where the kernel gives them. */
-bool buffer_map(struct buffer *buffer, size_t bytes, struct err *err);
+/* Zeroed, page-aligned and not yet touched. With a NULL `test`, as for a row that asks for nothing.
+ * `end` names the node of a cell of the NUMA matrix. */
+bool buffer_map(struct buffer *buffer, size_t bytes, const struct test *test, const json_t *end,
+                struct err *err);
 /* Does nothing to a buffer that was never mapped. */
 void buffer_unmap(struct buffer *buffer);
 
+/* Whether the row has wishes that a transport's own allocator would not meet. */
+static inline bool buffer_is_particular(const struct test *test)
+{
+    return test->pages != PAGES_AUTO || test->numa != NUMA_LOCAL;
+}
+
+/* Adds to `details` the pages and nodes that touched memory really has. Fails if it is not on the
+ * nodes that were asked for. */
+bool buffer_inspect(struct buffer buffer, const struct test *test, const json_t *end,
+                    json_t *details, struct err *err);
+
 /* Refuses a size that would bring the out-of-memory killer down on the host. */
 bool memory_suffices(size_t bytes, struct err *err);
-
-/* The NUMA node that holds a touched page, or -1 where the kernel will not say. */
-int memory_node(void *address);

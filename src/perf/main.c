@@ -28,7 +28,7 @@ static int run_on_all_ranks(const struct options *options, const struct err *mis
 
 static int dispatch(const struct options *options, const struct err *misuse)
 {
-    if (options->command == COMMAND_RUN)
+    if (options->command == COMMAND_RUN || options->command == COMMAND_AB)
         return run_on_all_ranks(options, misuse);
     if (misuse)
         return complain(misuse, STATUS_USAGE);
@@ -36,6 +36,10 @@ static int dispatch(const struct options *options, const struct err *misuse)
     case COMMAND_VALIDATE: return command_validate(options);
     case COMMAND_LIST: return command_list(options);
     case COMMAND_DEVICES: return command_devices(options);
+    case COMMAND_CALIBRATE: return command_calibrate(options);
+    case COMMAND_CHECK: return command_check(options);
+    case COMMAND_COMPARE: return command_compare(options);
+    case COMMAND_REPORT: return command_report(options);
     case COMMAND_KEYS: fields_print(stdout); break;
     case COMMAND_VERSION: puts("perftest " PACKAGE_VERSION); break;
     default: options_help(stdout);
@@ -51,6 +55,7 @@ int main(int argc, char **argv)
             open("/dev/null", O_RDWR);
     /* A reader that has left must not cost the stored result or the verdict. */
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
 
     struct options options;
     struct err err;

@@ -4,6 +4,7 @@
  * messages that both ends know beforehand, so its loop needs neither a clock nor an end marker. */
 #pragma once
 
+#include "mem/buffer.h"
 #include "perf/base/histogram.h"
 #include "perf/spec/test.h"
 #include "transports/payload.h"
@@ -30,11 +31,16 @@ struct link {
     bool initiator;    /* the end that sends, and whose clock counts */
     const json_t *end; /* the device as it was discovered, and the "address" to use on it */
     struct err *err;
+    struct link *first; /* of this rank; links open in order, and close in reverse */
+    unsigned thread;
+    const char *token; /* random, and the same at every end of the round */
     struct payload payload;
 
     /* open() may set these. */
-    uint64_t leg_max; /* the most messages that one leg may hold */
-    uint64_t granule; /* a round that runs for a time is a multiple of this many */
+    uint64_t leg_max;     /* the most messages that one leg may hold */
+    uint64_t granule;     /* a round that runs for a time is a multiple of this many */
+    struct buffer buffer; /* whose pages and nodes the result reports */
+    bool checks_itself;   /* `verify: full` need not stop for each lap of the payload's slots */
 
     json_t *details; /* for the result: what this end really used */
     uint64_t signals_awaited;
@@ -42,6 +48,8 @@ struct link {
 
 /* Those marked optional may be NULL. On failure, each sets `link->err`. */
 struct backend {
+    /* For a transport with several back ends. If it is set, nothing else is. */
+    const struct backend *(*choose)(const struct test *test);
     size_t link_size;
 
     /* Optional. Appends an object for each device; see device.h. */
@@ -56,6 +64,8 @@ struct backend {
     bool (*prepare)(struct link *link, const struct leg *leg);
     bool (*verify)(struct link *link, const struct leg *leg);
     bool (*run)(struct link *link, struct leg *leg);
+    /* Optional. After each leg and its check. */
+    void (*release)(struct link *link);
 
     /* Optional. Serves the peer between legs, without blocking. */
     void (*idle)(struct link *link);

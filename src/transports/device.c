@@ -6,12 +6,17 @@
 #include <arpa/inet.h>
 #include <glob.h>
 #include <ifaddrs.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #define NET "/sys/class/net/"
 #define RDMA "/sys/class/infiniband/"
+#define VMWARE "0x15ad"
 
 /* Link-local IPv6 addresses are left out: every interface shares their subnet. */
 static json_t *format_address(const struct ifaddrs *entry)
@@ -48,14 +53,66 @@ static void add_addresses(json_t *device, const char *interface)
     freeifaddrs(all);
 }
 
-static void add_locality(json_t *device, const char *class, const char *name)
+/* `folder` is a PCI device's, or a link to it. */
+static void add_locality(json_t *device, const char *folder)
 {
-    const struct line cpus = sysfs_line("%s%s/device/local_cpulist", class, name);
-    const struct line node = sysfs_line("%s%s/device/numa_node", class, name);
+    const struct line cpus = sysfs_line("%s/local_cpulist", folder);
+    const struct line node = sysfs_line("%s/numa_node", folder);
+    const struct line width = sysfs_line("%s/current_link_width", folder);
     if (*cpus.text)
         json_object_set_new(device, "local_cpus", new_text(cpus.text));
     if (*node.text && *node.text != '-')
         json_object_set_new(device, "numa_node", json_integer(strtol(node.text, NULL, 10)));
+    if (*width.text)
+        json_object_set_new(
+            device, "pcie",
+            json_sprintf("%s x%s", sysfs_line("%s/current_link_speed", folder).text, width.text));
+}
+
+void device_add_pci(json_t *device, const char *address)
+{
+    char *folder = xformat("/sys/bus/pci/devices/%s", address);
+    add_locality(device, folder);
+    free(folder);
+}
+
+/* A hypervisor's devices state a rate too, but are not held to it. */
+static void add_hardware(json_t *device, const char *class, const char *name)
+{
+    char *folder = xformat("%s%s/device", class, name);
+    add_locality(device, folder);
+    if (!json_object_get(device, "pcie") || strstr(sysfs_line("%s/vendor", folder).text, VMWARE))
+        json_object_set_new(device, "virtual", json_true());
+    free(folder);
+}
+
+/* Takes over `folder`. */
+static void add_counters(json_t *device, char *folder, const char *const *names)
+{
+    for (; *names; names++) {
+        const struct line line = sysfs_line("%s/%s", folder, *names);
+        if (*line.text)
+            json_object_set_new(get_or_make(device, "counters", json_object), basename(*names),
+                                json_integer(strtoll(line.text, NULL, 10)));
+    }
+    free(folder);
+}
+
+static void add_firmware(json_t *device, const char *name)
+{
+    struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
+    struct ifreq request = {.ifr_data = (void *)&info};
+    const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return;
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
+    if (ioctl(fd, SIOCETHTOOL, &request) == 0) {
+        json_object_set_new(device, "driver",
+                            json_sprintf("%.32s %.32s", info.driver, info.version));
+        if (*info.fw_version)
+            json_object_set_new(device, "firmware", json_sprintf("%.32s", info.fw_version));
+    }
+    close(fd);
 }
 
 static void add_number(json_t *device, const char *key, struct line line, double factor)
@@ -68,7 +125,18 @@ static void add_number(json_t *device, const char *key, struct line line, double
 static void describe_interface(json_t *device, const char *name)
 {
     add_addresses(device, name);
-    add_locality(device, NET, name);
+    static const char *const counters[] = {"statistics/rx_errors",
+                                           "statistics/tx_errors",
+                                           "statistics/rx_crc_errors",
+                                           "statistics/rx_missed_errors",
+                                           "statistics/tx_dropped",
+                                           "carrier_changes",
+                                           NULL};
+    add_hardware(device, NET, name);
+    add_firmware(device, name);
+    add_counters(device, xformat(NET "%s", name), counters);
+    if (sysfs_exists(RDMA "*"))
+        json_object_set_new(device, "beside_rdma", json_true());
     add_number(device, "link_rate", sysfs_line(NET "%s/speed", name), 1e6 / 8);
     add_number(device, "mtu", sysfs_line(NET "%s/mtu", name), 1);
     if (sysfs_exists(NET "%s/bridge", name) && !sysfs_exists(NET "%s/lower_*/device", name) &&
@@ -94,7 +162,16 @@ static void describe_port(json_t *device, const char *name)
     }
     if (*firmware.text)
         json_object_set_new(device, "firmware", new_text(firmware.text));
-    add_locality(device, RDMA, card);
+    static const char *const counters[] = {"symbol_error",
+                                           "link_downed",
+                                           "link_error_recovery",
+                                           "port_rcv_errors",
+                                           "port_xmit_discards",
+                                           "local_link_integrity_errors",
+                                           "excessive_buffer_overrun_errors",
+                                           NULL};
+    add_hardware(device, RDMA, card);
+    add_counters(device, xformat(RDMA "%s/ports/%s/counters", card, port), counters);
     add_number(device, "link_rate", sysfs_line(RDMA "%s/ports/%s/rate", card, port), 1e9 / 8);
     free(card);
 }

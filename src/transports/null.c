@@ -8,20 +8,7 @@ INLINE enum posted post(struct link *link, int variant, bool echo, const struct 
     return POST_DONE;
 }
 
-INLINE uint64_t in_flight(const struct link *link)
-{
-    return 0;
-}
-
-INLINE bool progress(struct link *link, enum need need)
-{
-    return true;
-}
-
-static bool drain(struct link *link)
-{
-    return true;
-}
+SYNCHRONOUS
 
 static bool null_open(struct link *link, json_t *address)
 {

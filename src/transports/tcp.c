@@ -1,5 +1,4 @@
 /* TCP sockets. Every byte is read into user memory. */
-#include "mem/buffer.h"
 #include "perf/base/alloc.h"
 #include "transports/device.h"
 #include "transports/loop.h"
@@ -160,9 +159,10 @@ static bool tcp_open(struct link *link, json_t *address)
     struct tcp_link *tcp = tcp_of(link);
     const struct test *test = link->test;
     payload_plan(&link->payload, test, link->size, link->initiator, 1);
-    if (!buffer_map(&tcp->buffer, link->payload.bytes, link->err))
+    if (!buffer_map(&tcp->buffer, link->payload.bytes, test, link->end, link->err))
         return false;
     payload_place(&link->payload, tcp->buffer.base);
+    link->buffer = tcp->buffer;
 
     if (test->given[KEY_zerocopy]
             ? test->zerocopy

@@ -373,7 +373,9 @@ const struct backend ucp_backend = {
     .discover = ucp_link_discover,
     .open = open_with_callbacks,
     .connect = ucp_link_connect,
+    .prepare = ucp_link_prepare,
     .run = ucp_link_run,
+    .verify = ucp_link_verify,
     .idle = ucp_link_idle,
     .close = ucp_link_close,
 };

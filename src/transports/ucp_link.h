@@ -1,6 +1,7 @@
 /* The state of a UCP link, shared by its set-up (ucp_setup.c) and its loops (ucp.c). */
 #pragma once
 
+#include "mem/cuda.h"
 #include "transports/ucx.h"
 
 #include <ucp/api/ucp.h>
@@ -35,6 +36,8 @@ struct ucp_link {
 
     ucp_context_h context;
     ucp_mem_h memh;
+    struct buffer own; /* where UCP does not allocate */
+    struct twin twin;  /* with `memory: cuda`, what UCP is given in place of the payload */
     int event_fd;
 };
 
@@ -46,6 +49,8 @@ static inline struct ucp_link *ucp_of(struct link *link)
 /* ucp_setup.c. Neither sets callbacks, which belong to the loops. */
 bool ucp_link_open(struct link *link, json_t *address);
 bool ucp_link_connect(struct link *link, const json_t *address);
+bool ucp_link_prepare(struct link *link, const struct leg *leg);
+bool ucp_link_verify(struct link *link, const struct leg *leg);
 void ucp_link_close(struct link *link);
 
 /* ucp_path.c: asking for a transport and device, and finding out what UCP made of that. */

@@ -33,7 +33,8 @@ bool ucp_path_request(const struct link *link, ucp_config_t *config)
     const char *tl = get_text(link->end, "tl");
     const char *devices = get_text(link->end, "net_devices");
     /* Reliable connections are wired up over datagrams. */
-    char *tls = xformat("%s%s", tl, strstr(tl, "rc_") ? ",ud_verbs:aux" : "");
+    char *tls = xformat("%s%s%s", tl, strstr(tl, "rc_") ? ",ud_verbs:aux" : "",
+                        test_memory(link->test) == MEMORY_CUDA ? ",cuda_copy" : "");
     const bool ok =
         check_named_devices(link->err) &&
         (is_auto(tl) || ucx_check(ucp_config_modify(config, "TLS", tls), "bad tl", link->err)) &&
@@ -62,6 +63,8 @@ static bool read_lane(const struct link *link, const char *line)
     if (!strstr(uses, " am") && !strstr(uses, " rma") && !strstr(uses, " tag") &&
         !strstr(uses, " rkey_ptr"))
         return true;
+    if (strcmp(tl, "cuda_copy") == 0)
+        return true; /* it only stages GPU memory within one end */
     char *path = strrchr(device, '.');
     if (path)
         *path = '\0';

@@ -1,7 +1,6 @@
 /* Opening, connecting and closing a UCP link. */
 #include "transports/ucp_link.h"
 
-#include "mem/buffer.h"
 #include "perf/base/alloc.h"
 
 /* Signals are active messages. Other features change UCP's choices, so ask only for the row's. */
@@ -41,21 +40,61 @@ static bool open_worker(struct ucp_link *ucp)
                       link->err));
 }
 
-static void shape_area(struct shape *shape, const struct payload *payload, const struct area *area,
+/* Where UCP finds what the payload has at this address. */
+static char *as_given(const struct ucp_link *ucp, char *address)
+{
+    return address && ucp->twin.cuda ? ucp->twin.device + (address - ucp->own.base) : address;
+}
+
+static void shape_area(const struct ucp_link *ucp, struct shape *shape, const struct area *area,
                        enum layout layout)
 {
-    *shape = (struct shape){.base = area->base, .count = payload->size};
+    const struct payload *payload = &ucp->link.payload;
+    *shape = (struct shape){.base = as_given(ucp, area->base), .count = payload->size};
     if (layout != LAYOUT_IOV || !area->base)
         return;
     shape->count = payload_segments(payload, area);
     ucp_dt_iov_t *entry = shape->lists = xcalloc(payload->slots * shape->count, sizeof *entry);
     for (size_t slot = 0; slot < payload->slots; slot++)
         for (unsigned i = 0; i < shape->count; i++, entry++)
-            entry->buffer = area->base + slot * payload->slot_bytes +
+            entry->buffer = shape->base + slot * payload->slot_bytes +
                             payload_segment(payload, area, i, &entry->length);
 }
 
-/* UCP allocates, so that shared memory can map the buffers rather than emulate access to them. */
+/* Unless the row has wishes, UCP allocates, so that shared memory can map the buffers rather than
+ * emulate access to them. */
+static bool map_memory(struct ucp_link *ucp)
+{
+    struct link *link = &ucp->link;
+    const size_t bytes = link->payload.bytes;
+    const bool gpu = test_memory(link->test) == MEMORY_CUDA;
+    const bool own = gpu || buffer_is_particular(link->test);
+    if (own ? !buffer_map(&ucp->own, bytes, link->test, link->end, link->err)
+            : !memory_suffices(bytes, link->err))
+        return false;
+    if (gpu && !twin_open(&ucp->twin, 0, ucp->own, link->err))
+        return false;
+    const ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                                                       UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                                                       UCP_MEM_MAP_PARAM_FIELD_FLAGS,
+                                         .address = as_given(ucp, ucp->own.base),
+                                         .length = bytes,
+                                         .flags = own ? 0 : UCP_MEM_MAP_ALLOCATE};
+    ucp_mem_attr_t attr = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS | UCP_MEM_ATTR_FIELD_MEM_TYPE};
+    ucp_mem_h memh;
+    if (!ucx_check(ucp_mem_map(ucp->context, &params, &memh),
+                   "cannot allocate and register buffers", link->err))
+        return false;
+    ucp->memh = memh;
+    if (!ucx_check(ucp_mem_query(memh, &attr), "cannot query the buffers", link->err))
+        return false;
+    link->buffer = own ? ucp->own : (struct buffer){attr.address, bytes};
+    json_object_set_new(link->details, "memory", json_string(ucs_memory_type_names[attr.mem_type]));
+    /* A UCX that took GPU memory for the host's would read it with the CPU, and crash. */
+    return !gpu || attr.mem_type == UCS_MEMORY_TYPE_CUDA ||
+           fail_unable(link->err, "this UCX was built without CUDA");
+}
+
 static bool allocate(struct ucp_link *ucp)
 {
     struct link *link = &ucp->link;
@@ -64,24 +103,28 @@ static bool allocate(struct ucp_link *ucp)
     /* UCP may read an operand late, and compare-and-swap overwrites one. */
     const bool own_slots = op_is(test, BIT(OP_SWAP) | BIT(OP_CSWAP));
     payload_plan(payload, test, link->size, link->initiator, own_slots ? test->window : 1);
-    const ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_LENGTH |
-                                                       UCP_MEM_MAP_PARAM_FIELD_FLAGS,
-                                         .length = payload->bytes,
-                                         .flags = UCP_MEM_MAP_ALLOCATE};
-    ucp_mem_attr_t attr = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
-    ucp_mem_h memh;
-    if (!memory_suffices(payload->bytes, link->err) ||
-        !ucx_check(ucp_mem_map(ucp->context, &params, &memh),
-                   "cannot allocate and register buffers", link->err))
+    if (!map_memory(ucp))
         return false;
-    ucp->memh = memh;
-    if (!ucx_check(ucp_mem_query(memh, &attr), "cannot query the buffers", link->err))
-        return false;
-    payload_place(payload, attr.address);
-    shape_area(&ucp->out, payload, &payload->out, test->layout);
-    shape_area(&ucp->in, payload, &payload->in, test->recv_layout);
+    payload_place(payload, link->buffer.base);
+    shape_area(ucp, &ucp->out, &payload->out, test->layout);
+    shape_area(ucp, &ucp->in, &payload->in, test->recv_layout);
     ucp->header = xcalloc(test->header, 1);
     return true;
+}
+
+bool ucp_link_prepare(struct link *link, const struct leg *leg)
+{
+    const struct twin *twin = &ucp_of(link)->twin;
+    payload_prepare(&link->payload, leg->count, leg->seed);
+    return !twin->cuda ||
+           (cuda_select(0, link->err) && twin_copy(twin, 0, link->payload.bytes, true, link->err));
+}
+
+bool ucp_link_verify(struct link *link, const struct leg *leg)
+{
+    const struct twin *twin = &ucp_of(link)->twin;
+    return (!twin->cuda || twin_copy(twin, 0, link->payload.bytes, false, link->err)) &&
+           payload_verify(&link->payload, leg->count, leg->seed, link->err);
 }
 
 static bool publish(struct ucp_link *ucp, json_t *address)
@@ -108,8 +151,10 @@ static bool publish(struct ucp_link *ucp, json_t *address)
                    link->err))
         return false;
     json_object_set_new(address, "rkey", new_bytes(key, size));
-    json_object_set_new(address, "target",
-                        json_integer((json_int_t)payload_target(&link->payload)));
+    json_object_set_new(
+        address, "target",
+        json_integer(
+            (json_int_t)(uintptr_t)(link->test->op == OP_GET ? ucp->out.base : ucp->in.base)));
     ucp_rkey_buffer_release(key);
     return true;
 }
@@ -117,7 +162,10 @@ static bool publish(struct ucp_link *ucp, json_t *address)
 bool ucp_link_open(struct link *link, json_t *address)
 {
     struct ucp_link *ucp = ucp_of(link);
-    return ucx_check_memory(link) && open_worker(ucp) && allocate(ucp) && publish(ucp, address);
+    /* UCX finds a GPU only if the thread already has one. */
+    return ucx_check_memory(link) &&
+           (test_memory(link->test) == MEMORY_HOST || cuda_select(0, link->err)) &&
+           open_worker(ucp) && allocate(ucp) && publish(ucp, address);
 }
 
 static void on_peer_failure(void *arg, ucp_ep_h ep, ucs_status_t status)
@@ -161,6 +209,8 @@ void ucp_link_close(struct link *link)
         ucp_mem_unmap(ucp->context, ucp->memh);
     if (ucp->context)
         ucp_cleanup(ucp->context);
+    twin_close(&ucp->twin);
+    buffer_unmap(&ucp->own);
     free(ucp->out.lists);
     free(ucp->in.lists);
     free(ucp->header);

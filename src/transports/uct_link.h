@@ -6,9 +6,10 @@
 /* Operation and layout together: one specialised loop each. */
 #define UCT_VARIANTS(X)                                                                            \
     X(AM_SHORT)                                                                                    \
-    X(AM_SHORTIOV) X(AM_BCOPY) X(AM_ZCOPY) X(PUT_SHORT) X(PUT_BCOPY) X(PUT_ZCOPY) X(GET_SHORT)     \
-        X(GET_BCOPY) X(GET_ZCOPY) X(ADD64) X(FADD64) X(SWAP64) X(CSWAP64) X(ADD32) X(FADD32)       \
-            X(SWAP32) X(CSWAP32)
+    X(AM_SHORTIOV)                                                                                 \
+    X(AM_BCOPY) X(AM_ZCOPY) X(PUT_SHORT) X(PUT_BCOPY) X(PUT_ZCOPY) X(GET_SHORT) X(GET_BCOPY)       \
+        X(GET_ZCOPY) X(ADD64) X(FADD64) X(SWAP64) X(CSWAP64) X(ADD32) X(FADD32) X(SWAP32)          \
+            X(CSWAP32)
 
 enum uct_variant {
 #define X(name) name,
@@ -44,6 +45,7 @@ struct uct_link {
     uct_iface_h iface;
     uct_iface_attr_t attr;
     uct_allocated_memory_t memory;
+    struct buffer own; /* where the interface does not allocate */
     uct_rkey_bundle_t peer_key;
     bool has_peer_key;
     int event_fd;

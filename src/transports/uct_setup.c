@@ -1,7 +1,6 @@
 /* Opening, connecting and closing a UCT link. */
 #include "transports/uct_link.h"
 
-#include "mem/buffer.h"
 #include "perf/base/alloc.h"
 
 static ucs_status_t on_data(void *arg, void *data, size_t length, unsigned flags)
@@ -74,7 +73,24 @@ static bool start_receiving(struct uct_link *uct)
            ucx_check(uct_iface_event_fd_get(uct->iface, &uct->event_fd), "cannot get events", err);
 }
 
-/* Shared memory cannot register what we allocate, so the interface allocates. */
+static bool register_own(struct uct_link *uct, unsigned access, uct_allocated_memory_t *memory)
+{
+    struct link *link = &uct->link;
+    uct_md_attr_t attr;
+    if (!ucx_check(uct_md_query(uct->resource.md, &attr), "cannot query the domain", link->err) ||
+        !buffer_map(&uct->own, link->payload.bytes, link->test, link->end, link->err))
+        return false;
+    memory->address = uct->own.base;
+    if (attr.cap.flags & UCT_MD_FLAG_REG)
+        return ucx_check(
+            uct_md_mem_reg(uct->resource.md, uct->own.base, uct->own.bytes, access, &memory->memh),
+            "cannot register buffers", link->err);
+    return link->test->op == OP_AM ||
+           fail_unable(link->err,
+                       "it reaches only its own memory, so pages and numa cannot be chosen");
+}
+
+/* Shared memory cannot register what we allocate, so by default the interface allocates. */
 static bool allocate(struct uct_link *uct)
 {
     struct link *link = &uct->link;
@@ -83,13 +99,17 @@ static bool allocate(struct uct_link *uct)
     const unsigned access = op_is(link->test, OPS_ATOMIC) ? UCT_MD_MEM_ACCESS_ALL
                             : remote                      ? UCT_MD_MEM_ACCESS_RMA
                                      : UCT_MD_MEM_ACCESS_LOCAL_READ | UCT_MD_MEM_ACCESS_LOCAL_WRITE;
-    uct_allocated_memory_t memory;
+    uct_allocated_memory_t memory = {0};
     payload_plan(payload, link->test, link->size, link->initiator, 1);
-    if (!memory_suffices(payload->bytes, link->err) ||
-        !ucx_check(uct_iface_mem_alloc(uct->iface, payload->bytes, access, "perftest", &memory),
-                   "cannot allocate and register buffers", link->err))
+    if (buffer_is_particular(link->test)
+            ? !register_own(uct, access, &memory)
+            : !memory_suffices(payload->bytes, link->err) ||
+                  !ucx_check(
+                      uct_iface_mem_alloc(uct->iface, payload->bytes, access, "perftest", &memory),
+                      "cannot allocate and register buffers", link->err))
         return false;
     uct->memory = memory;
+    link->buffer = uct->own.base ? uct->own : (struct buffer){memory.address, payload->bytes};
     payload_place(payload, memory.address);
 
     const struct area *local = link->test->op == OP_GET ? &payload->in : &payload->out;
@@ -202,8 +222,11 @@ void uct_link_close(struct link *link)
         uct_rkey_release(uct->resource.component, &uct->peer_key);
     if (uct->ep)
         uct_ep_destroy(uct->ep);
-    if (uct->memory.address)
+    if (uct->own.base && uct->memory.memh)
+        uct_md_mem_dereg(uct->resource.md, uct->memory.memh);
+    if (!uct->own.base && uct->memory.address)
         uct_iface_mem_free(&uct->memory);
+    buffer_unmap(&uct->own);
     if (uct->iface)
         uct_iface_close(uct->iface);
     if (uct->worker)

@@ -29,8 +29,19 @@ bool ucx_check(ucs_status_t status, const char *what, struct err *err)
 
 bool ucx_check_memory(const struct link *link)
 {
-    return strcasecmp(link->test->memory, "host") == 0 ||
-           fail(link->err, "memory type \"%s\" is not available", link->test->memory);
+    const struct test *test = link->test;
+    if (test_memory(test) == MEMORY_HOST)
+        return true;
+    if (test_memory(test) == MEMORY_OTHER || test->transport != TRANSPORT_ucp)
+        return fail(link->err, "memory type \"%s\" is not available for %s", test->memory,
+                    transport_names[test->transport]);
+    /* The others have the CPU look at, or copy into, the buffers while the clock runs. */
+    return (op_is(test, BIT(OP_TAG) | BIT(OP_STREAM) | BIT(OP_GET)) ||
+            (test->op == OP_PUT && test->pattern == PATTERN_STREAM)) &&
+                   !test->recv_data
+               ? true
+               : fail(link->err,
+                      "memory type \"cuda\" is for tag, stream, get and a stream of puts");
 }
 
 void ucx_sleep(int fd, bool sending)

@@ -23,7 +23,7 @@ bool ucx_find(const json_t *end, struct ucx_resource *resource, struct err *err)
 /* True for UCS_OK. Otherwise sets "`what`: cause", with the cure where one is known. */
 bool ucx_check(ucs_status_t status, const char *what, struct err *err);
 
-/* Buffers are host memory; refuses a row that asks for another kind. */
+/* Refuses a memory type that the row's transport and operation cannot use. */
 bool ucx_check_memory(const struct link *link);
 
 /* Blocks for an event on `fd`. A sender's events are not reliable, so it waits only briefly. */

@@ -1,13 +1,5 @@
 #include "support.h"
 
-uint64_t next_random(uint64_t *state)
-{
-    uint64_t mixed = *state += UINT64_C(0x9e3779b97f4a7c15);
-    for (int i = 0; i < 2; i++)
-        mixed = (mixed ^ mixed >> 31) * UINT64_C(0xd6e8feb86659fd93);
-    return mixed ^ mixed >> 32;
-}
-
 double uniform(uint64_t *state)
 {
     return ((double)(next_random(state) >> 11) + 0.5) * 0x1p-53;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perf/base/alloc.h"
+#include "perf/base/random.h"
 #include "perf/judge/verdict.h"
 #include "perf/plan/cluster.h"
 
@@ -9,8 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A seeded generator, so that a property test that fails does so again. */
-uint64_t next_random(uint64_t *state);
+/* From a seed, so that a property test that fails does so again. */
 double uniform(uint64_t *state);
 double normal(uint64_t *state);
 

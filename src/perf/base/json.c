@@ -26,6 +26,33 @@ bool get_flag(const json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
+const char *text_at(const json_t *array, size_t index)
+{
+    const char *text = json_string_value(json_array_get(array, index));
+    return text ? text : "";
+}
+
+double real_or_nan(const json_t *value)
+{
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+json_t *get_or_make(json_t *object, const char *key, json_t *(*make)(void))
+{
+    if (!json_object_get(object, key))
+        json_object_set_new_nocheck(object, key, make());
+    return json_object_get(object, key);
+}
+
+size_t number_of(json_t *index, const char *key)
+{
+    const json_t *known = json_object_get(index, key);
+    if (known)
+        return (size_t)json_integer_value(known);
+    json_object_set_new_nocheck(index, key, json_integer((json_int_t)json_object_size(index)));
+    return json_object_size(index) - 1;
+}
+
 json_t *new_text(const char *text)
 {
     json_t *string = json_string(text);
@@ -75,4 +102,34 @@ bool array_has(const json_t *array, const json_t *value)
         if (json_equal(json_array_get(array, i), value))
             return true;
     return false;
+}
+
+void append_once(json_t *array, json_t *value)
+{
+    if (!array_has(array, value))
+        json_array_append(array, value);
+}
+
+char *join_texts(const json_t *texts, size_t most)
+{
+    char *joined = NULL;
+    size_t size;
+    FILE *out = allocated(open_memstream(&joined, &size));
+    for (size_t i = 0; i < MIN(json_array_size(texts), most); i++)
+        fprintf(out, "%s%s", i ? ", " : "", text_at(texts, i));
+    if (json_array_size(texts) > most)
+        fprintf(out, " and %zu more", json_array_size(texts) - most);
+    fclose(out);
+    return joined;
+}
+
+static int put_piece(const char *piece, size_t size, void *out)
+{
+    fwrite_unlocked(piece, 1, size, out);
+    return 0;
+}
+
+void put_json(FILE *out, const json_t *value)
+{
+    json_dump_callback(value, put_piece, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
 }

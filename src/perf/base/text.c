@@ -122,3 +122,25 @@ void put_csv_text(FILE *out, const char *text)
         fprintf(out, *text == '"' ? "\"%c" : "%c", *text);
     fputs(quoted ? "\"" : "", out);
 }
+
+uint64_t hash_text(uint64_t hash, const char *text)
+{
+    do
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    while (*text++);
+    return hash ^ hash >> 32;
+}
+
+void put_markup_text(FILE *out, const char *text)
+{
+    for (; *text; text++) {
+        /* XML has no way to write most control characters, nor U+FFFE and U+FFFF. */
+        const bool noncharacter =
+            strncmp(text, "\ufffe", 3) == 0 || strncmp(text, "\uffff", 3) == 0;
+        if (strchr("&<>\"'\n\t", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc(noncharacter || iscntrl((unsigned char)*text) ? '?' : *text, out);
+        text += noncharacter ? 2 : 0;
+    }
+}

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 
 /* The index of `word` in a NULL-terminated list, in any letter case, or -1. */
@@ -28,6 +29,12 @@ bool list_has(const char *list, const char *word);
 
 /* The caller frees the result. */
 char *lower_case(const char *text);
+
+/* Folds a text into a 64-bit hash, which is the same in every release. */
+uint64_t hash_text(uint64_t hash, const char *text);
+
+/* Writes text for HTML or XML, in an element or a quoted attribute. */
+void put_markup_text(FILE *out, const char *text);
 
 /* Writes one CSV cell that a spreadsheet will read as text, never as a formula. */
 void put_csv_text(FILE *out, const char *text);

@@ -96,6 +96,15 @@ bool parse_number(const char *text, double *number, struct err *err)
     return !*unit || fail(err, "\"%s\" is not a plain number", text);
 }
 
+bool parse_share(const char *text, double *share, struct err *err)
+{
+    const char *unit;
+    if (!split_number(text, share, &unit, err))
+        return false;
+    *share /= 100;
+    return strcmp(unit, "%") == 0 || fail(err, "\"%s\" is not a percentage, such as 5%%", text);
+}
+
 bool parse_count(const char *text, uint64_t *count, struct err *err)
 {
     double number;

@@ -31,7 +31,7 @@ static void print_rows(const struct spec *spec)
 {
     for (const struct row *row = spec->rows; row < spec->rows + spec->count; row++) {
         const struct test *test = &row->test;
-        printf("  %-26s %-5s %-7s %-9s %-10s ", test->name, transport_names[test->transport],
+        printf("  %-28s %-6s %-9s %-9s %-10s ", test->name, transport_names[test->transport],
                op_names[test->op], pattern_names[test->pattern], metric_names[test->metric]);
         for (unsigned i = 0; i < test->size.count; i++)
             printf("%s%s", i ? ", " : "", format_size(test->size.at[i]).text);
@@ -77,7 +77,7 @@ static void print_device(const char *transport, const json_t *device)
 {
     size_t i;
     json_t *address;
-    printf("%-10s %-10s %-12s %-5s", transport, get_text(device, "tl"), get_text(device, "device"),
+    printf("%-10s %-10s %-14s %-5s", transport, get_text(device, "tl"), get_text(device, "device"),
            get_text(device, "kind"));
     if (get_int(device, "link_rate"))
         printf(" %g Gb/s", get_real(device, "link_rate") * 8e-9);
@@ -87,7 +87,8 @@ static void print_device(const char *transport, const json_t *device)
         printf(" cpus %s", get_text(device, "local_cpus"));
     json_array_foreach(json_object_get(device, "addresses"), i, address)
         printf(" %s", json_string_value(address));
-    printf("%s%s\n", json_object_get(device, "fault") ? " " : "", get_text(device, "fault"));
+    printf(" %s%s%s\n", get_text(device, "model"), get_text(device, "fault"),
+           get_text(device, "absent"));
 }
 
 static bool print_devices(const struct host *host, struct err *err)
@@ -96,7 +97,7 @@ static bool print_devices(const struct host *host, struct err *err)
     json_t *devices, *device;
     size_t i;
     bool ok = true;
-    printf("%s: %s, %s, UCX %s\n\n%-10s %-10s %-12s KIND\n", host->name,
+    printf("%s: %s, %s, UCX %s\n\n%-10s %-10s %-14s KIND\n", host->name,
            get_text(host->fingerprint, "arch"), get_text(host->fingerprint, "cpu"),
            get_text(json_object_get(host->fingerprint, "ucx"), "version"), "TRANSPORT", "TL",
            "DEVICE");

@@ -3,20 +3,32 @@
 
 #include "perf/cli/batch.h"
 #include "perf/cli/options.h"
+#include "perf/report/reports.h"
 
 struct job {
     struct selection selection;
     struct spec spec;
     struct rules rules;
     struct batch batch;
+    struct topology topology;
     json_t *inputs; /* every file that was read, which no output may replace */
 };
 
 /* Takes in the options, but loads no spec. Free the job even after a failure. */
 bool job_start(struct job *job, const struct options *options, struct err *err);
 
+/* Takes in one more option of KEY=VALUE settings. */
+bool job_set(struct job *job, const struct options *options, enum option_id id, struct err *err);
+
 /* Loads the operands, the rows of ucx_perftest's flags, or else the built-in suite. With
  * `envelopes_too`, an operand may be an envelope. */
 bool job_load(struct job *job, const struct options *options, bool envelopes_too, struct err *err);
+
+/* Gives the reports their paths, none of which may be an input. */
+bool job_name_outputs(const struct job *job, const struct options *options, struct reports *reports,
+                      struct err *err);
+
+/* Finishes the reports, and returns the exit status. */
+enum status job_conclude(const struct job *job, struct reports *reports);
 
 void job_free(struct job *job);

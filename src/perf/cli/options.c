@@ -6,25 +6,34 @@
 
 #include <string.h>
 
-static const char *const command_names[] = {"run",  "validate", "list",    "devices",
-                                            "keys", "help",     "version", NULL};
-
-#define SELECTS (BIT(COMMAND_RUN) | BIT(COMMAND_VALIDATE) | BIT(COMMAND_LIST))
-#define JUDGES (BIT(COMMAND_RUN) | BIT(COMMAND_VALIDATE))
-#define WRITES BIT(COMMAND_RUN)
+#define IN(command) BIT(COMMAND_##command)
+#define RUNS (IN(RUN) | IN(AB))
+#define SELECTS (RUNS | IN(VALIDATE) | IN(LIST))
+#define JUDGES (RUNS | IN(VALIDATE) | IN(CHECK))
+#define BLAMES (IN(RUN) | IN(VALIDATE) | IN(CHECK))
+#define COMPARES (IN(AB) | IN(COMPARE))
+#define WRITES (RUNS | IN(CHECK) | IN(COMPARE) | IN(REPORT))
 #define ANYWHERE UINT32_MAX
 
-static const char *const option_names[] = {
+const char *const command_names[] = {
+#define COMMAND(id, name, ...) name,
+#include "perf/cli/commands.def"
+#undef COMMAND
+    NULL};
+
+const struct command_info command_table[] = {
+#define COMMAND(id, name, ...) {__VA_ARGS__},
+#include "perf/cli/commands.def"
+#undef COMMAND
+};
+
+const char *const option_names[] = {
 #define OPTION(id, name, ...) name,
 #include "perf/cli/options.def"
 #undef OPTION
     NULL};
 
-static const struct {
-    const char *argument;
-    unsigned commands;
-    const char *help;
-} table[] = {
+const struct option_info option_table[] = {
 #define OPTION(id, name, ...) {__VA_ARGS__},
 #include "perf/cli/options.def"
 #undef OPTION
@@ -47,11 +56,13 @@ static bool take_long(struct options *options, char ***words, struct err *err)
     free(name);
     if (!known)
         return false;
-    if (!table[id].argument && equals)
+    if (!option_table[id].argument && equals)
         return fail(err, "--%s takes no value", option_names[id]);
-    if (table[id].argument && !equals && !(*words)[1])
-        return fail(err, "--%s needs a value: %s", option_names[id], table[id].argument);
-    append(options->values[id], equals ? equals + 1 : table[id].argument ? *++*words : "");
+    if (option_table[id].argument && !equals && !(*words)[1])
+        return fail(err, "--%s needs a value: %s", option_names[id], option_table[id].argument);
+    append(options->values[id], equals ? equals + 1 : option_table[id].argument ? *++*words : "");
+    if (id == OPTION_VS)
+        options->old_count = MAX(json_array_size(options->operands), 1) - 1;
     return true;
 }
 
@@ -66,6 +77,9 @@ static bool take_words(struct options *options, char **words, struct err *err)
             literal = true;
         } else if (strcmp(word, "-h") == 0) {
             append(options->values[OPTION_HELP], "");
+        } else if (strcmp(word, "-o") == 0 && words[1] &&
+                   strcasecmp(text_at(options->operands, 0), "calibrate") == 0) {
+            append(options->values[OPTION_OUTPUT], *++words);
         } else if (word[1] == '-') {
             if (!take_long(options, &words, err))
                 return false;
@@ -97,8 +111,7 @@ static bool take_command(struct options *options, struct err *err)
 
 bool options_parse(struct options *options, int argc, char **argv, struct err *err)
 {
-    *options =
-        (struct options){.program = argv[0], .operands = json_array(), .ucx_words = json_array()};
+    *options = (struct options){.argv = argv, .operands = json_array(), .ucx_words = json_array()};
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         options->values[id] = json_array();
     const bool taken = argc < 1 || take_words(options, argv + 1, err);
@@ -112,7 +125,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct err *e
     }
     const char *command = command_names[options->command];
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (option_value(options, id) && !(table[id].commands & BIT(options->command)))
+        if (option_value(options, id) && !(option_table[id].commands & BIT(options->command)))
             return fail(err, "%s has no option --%s", command, option_names[id]);
     if (json_array_size(options->ucx_words) > 0 && !(SELECTS & BIT(options->command)))
         return fail(err, "%s has no option %s", command,
@@ -134,26 +147,28 @@ const char *option_value(const struct options *options, enum option_id id)
     return json_string_value(json_array_get(values, json_array_size(values) - 1));
 }
 
-const char *option_name(enum option_id id)
+bool option_count(const struct options *options, enum option_id id, uint64_t *count,
+                  struct err *err)
 {
-    return option_names[id];
+    const char *text = option_value(options, id);
+    return !text || parse_count(text, count, err) || fail_within(err, "--%s: ", option_names[id]);
+}
+
+bool option_tolerance(const struct options *options, double *tolerance, struct err *err)
+{
+    const char *text = option_value(options, OPTION_TOLERANCE);
+    return parse_share(text ? text : "5%", tolerance, err) || fail_within(err, "--tolerance: ");
 }
 
 void options_help(FILE *out)
 {
-    fputs("Measures an interconnect, and says whether it is as fast as it should be.\n\n"
-          "  mpirun -np 2 perftest                  the built-in suite, on every transport found\n"
-          "  mpirun -np N perftest run SPEC...      spec files, or shipped suites by name\n"
-          "  mpirun -np 2 perftest -t put_bw ...    the flags of ucx_perftest\n"
-          "  perftest validate FILE...              check specs and envelopes\n"
-          "  perftest list [SPEC...]                the shipped suites and envelopes, or a spec's "
-          "rows\n"
-          "  perftest devices                       the transports and devices of this host\n"
-          "  perftest keys                          the keys of a spec's rows\n\nOptions:\n",
-          out);
+    fputs("Measures an interconnect, and says whether it is as fast as it should be.\n\n", out);
+    for (enum command command = 0; command < COMMAND_HELP; command++)
+        fprintf(out, "  %-38s %s\n", command_table[command].usage, command_table[command].help);
+    fputs("\nOptions:\n", out);
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         fprintf(out, "  --%s %-*s %s\n", option_names[id], 21 - (int)strlen(option_names[id]),
-                table[id].argument ? table[id].argument : "", table[id].help);
+                option_table[id].argument ? option_table[id].argument : "", option_table[id].help);
     fputs("\nFlags of ucx_perftest, which imply --measure-only:\n", out);
     ucx_flags_help(out);
     fputs("\nExit status: 0 pass, 1 fail, 2 bad usage, 3 error or nothing measured, 4 undecided.\n",

@@ -6,13 +6,10 @@
 #include <stdio.h>
 
 enum command {
-    COMMAND_RUN,
-    COMMAND_VALIDATE,
-    COMMAND_LIST,
-    COMMAND_DEVICES,
-    COMMAND_KEYS,
-    COMMAND_HELP,
-    COMMAND_VERSION,
+#define COMMAND(id, ...) COMMAND_##id,
+#include "perf/cli/commands.def"
+#undef COMMAND
+    COMMAND_COUNT
 };
 
 enum option_id {
@@ -22,9 +19,23 @@ enum option_id {
     OPTION_COUNT
 };
 
+extern const struct command_info {
+    const char *usage, *help;
+} command_table[COMMAND_COUNT];
+
+extern const struct option_info {
+    const char *argument; /* NULL for a switch */
+    unsigned commands;    /* a bit for each that takes it */
+    const char *help;
+} option_table[OPTION_COUNT];
+
+/* Each ends with NULL. */
+extern const char *const command_names[], *const option_names[];
+
 struct options {
     enum command command;
-    const char *program;
+    char **argv;
+    size_t old_count;             /* the operands before --vs */
     json_t *operands;             /* an array of texts, like each of the next two */
     json_t *values[OPTION_COUNT]; /* every use, in order; "" for an option without an argument */
     json_t *ucx_words;            /* ucx_perftest's flags and their arguments */
@@ -36,7 +47,11 @@ void options_free(struct options *options);
 
 /* The last value of an option, or NULL. */
 const char *option_value(const struct options *options, enum option_id id);
-const char *option_name(enum option_id id);
+
+/* Leaves the count as it is if the option was not given. */
+bool option_count(const struct options *options, enum option_id id, uint64_t *count,
+                  struct err *err);
+bool option_tolerance(const struct options *options, double *tolerance, struct err *err);
 
 void options_help(FILE *out);
 

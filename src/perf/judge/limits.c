@@ -11,6 +11,7 @@ struct facts {
     const char *text[MATCH_SIZE];
     json_int_t size;
     enum metric metric;
+    double link_rate; /* of all the links that the case uses; 0 when not given */
 };
 
 static bool alternative_holds(const json_t *alternative, enum match match,
@@ -33,6 +34,8 @@ static bool entry_fits(const struct entry *entry, enum metric metric)
 static int specificity(const struct entry *entry, const struct facts *facts)
 {
     int keys = 0;
+    if (!entry_fits(entry, facts->metric))
+        return -1;
     for (enum match match = 0; match < MATCH_COUNT; match++) {
         bool holds = !entry->match[match];
         for (size_t i = 0; !holds && i < json_array_size(entry->match[match]); i++)
@@ -41,7 +44,7 @@ static int specificity(const struct entry *entry, const struct facts *facts)
             return -1;
         keys += entry->match[match] != NULL;
     }
-    return entry_fits(entry, facts->metric) ? keys : -1;
+    return keys;
 }
 
 struct winner {
@@ -66,58 +69,79 @@ static void choose(const struct envelope *envelope, const struct facts *facts, b
     }
 }
 
-/* The shipped envelope named after an architecture, loaded when first needed. */
-static const struct envelopes *defaults_for(struct rules *rules, const char *arch)
+/* A shipped envelope, such as an architecture's, loaded when first needed. */
+static const struct envelopes *shipped(struct rules *rules, const char *name)
 {
     if (!rules->default_numbers)
         rules->default_numbers = json_object();
-    if (!json_object_get(rules->default_numbers, arch)) {
-        struct err err;
-        json_object_set_new(rules->default_numbers, arch,
-                            json_integer((json_int_t)rules->default_count));
+    const size_t number = number_of(rules->default_numbers, name);
+    if (number == rules->default_count) {
         struct envelopes *envelopes = APPEND(rules->defaults, rules->default_count);
-        *envelopes = (struct envelopes){0};
-        const struct shipped *file = shipped_find(shipped_envelopes, arch);
+        const struct shipped *file = shipped_find(shipped_envelopes, name);
         struct document doc;
-        if (file && document_open_shipped(&doc, file, &err))
-            envelopes_read(envelopes, &doc, &err);
+        struct err never;
+        *envelopes = (struct envelopes){0};
+        if (file && document_open_shipped(&doc, file, &never))
+            envelopes_read(envelopes, &doc, &never);
     }
-    return &rules->defaults[get_int(rules->default_numbers, arch)];
+    return &rules->defaults[number];
 }
 
-static double in_base_units(const struct rules *rules, struct quantity limit)
+static double in_base_units(struct quantity limit, const struct facts *facts)
 {
     if (limit.dimension == DIM_LINK)
-        return rules->link_rate > 0 ? limit.value * rules->link_rate : NAN;
+        return facts->link_rate > 0 ? limit.value * facts->link_rate : NAN;
     return limit.dimension == DIM_NONE ? NAN : limit.value;
 }
 
-static struct limits from_envelopes(struct rules *rules, const struct facts *facts)
+/* Goes on from what earlier envelopes gave. */
+static void search(const struct envelopes *envelopes, const struct facts *facts,
+                   struct winner *bounds, struct winner *scale)
 {
-    const struct envelopes *const layers[] = {&rules->given,
-                                              defaults_for(rules, facts->text[MATCH_ARCH])};
-    struct winner bounds = {0}, scale = {0};
-    for (size_t layer = 0; layer < COUNT_OF(layers); layer++)
-        for (size_t i = 0; i < layers[layer]->count && !bounds.entry; i++) {
-            choose(&layers[layer]->at[i], facts, true, &scale);
-            choose(&layers[layer]->at[i], facts, false, &bounds);
-        }
+    for (size_t i = 0; i < envelopes->count && !bounds->entry; i++) {
+        choose(&envelopes->at[i], facts, true, scale);
+        choose(&envelopes->at[i], facts, false, bounds);
+    }
+}
+
+static struct limits limits_of(struct winner bounds, struct winner scale, const struct facts *facts)
+{
     struct limits limits = {NAN, NAN, .lack = "no limit applies"};
     if (!bounds.entry)
         return limits;
-
-    const double factor = scale.entry && !bounds.entry->exempt ? scale.entry->scale : 1;
+    /* A share of the link is a contract, which no architecture loosens. */
+    const bool scaled =
+        scale.entry && !bounds.entry->exempt && bounds.entry->min.dimension != DIM_LINK;
+    const double factor = scaled ? scale.entry->scale : 1;
     const int length = snprintf(limits.origin, sizeof limits.origin / 2, "%.200s:%zu",
                                 bounds.envelope->name, bounds.entry->line);
-    if (scale.entry && !bounds.entry->exempt)
+    if (scaled)
         snprintf(limits.origin + length, sizeof limits.origin / 2, ", scaled by %g at %.200s:%zu",
                  factor, scale.envelope->name, scale.entry->line);
-    limits.min = in_base_units(rules, bounds.entry->min) / factor;
-    limits.max = in_base_units(rules, bounds.entry->max) * factor;
+    limits.min = in_base_units(bounds.entry->min, facts) / factor;
+    limits.max = in_base_units(bounds.entry->max, facts) * factor;
     limits.source = json_string_value(bounds.entry->source);
     limits.lack =
         bounds.entry->exempt ? "its envelope says not to judge it" : "its limit needs --link-rate";
     return limits;
+}
+
+/* With --link-rate, the envelope `link` binds too, unless the winner speaks of the link itself. */
+static struct limits from_envelopes(struct rules *rules, const struct facts *facts, bool contracted)
+{
+    struct winner bounds = {0}, scale = {0}, contract = {0};
+    search(&rules->given, facts, &bounds, &scale);
+    rules->given_used |= bounds.entry || scale.entry;
+    if (!rules->given_only)
+        search(shipped(rules, facts->text[MATCH_ARCH]), facts, &bounds, &scale);
+    const struct limits limits = limits_of(bounds, scale, facts);
+    if (!contracted ||
+        (bounds.entry && (bounds.entry->exempt || bounds.entry->min.dimension == DIM_LINK)))
+        return limits;
+    search(shipped(rules, "link"), facts, &contract, &scale);
+    struct limits stricter = limits_of(contract, scale, facts);
+    stricter.max = limits.max;
+    return !contract.entry || stricter.min <= limits.min ? limits : stricter;
 }
 
 struct limits limits_find(struct rules *rules, const struct row *row, const json_t *record,
@@ -126,12 +150,6 @@ struct limits limits_find(struct rules *rules, const struct row *row, const json
     const struct test *test = &row->test;
     if (rules->measure_only)
         return (struct limits){NAN, NAN, .lack = ""};
-    if (test->given[KEY_min] || test->given[KEY_max]) {
-        struct limits limits = {in_base_units(rules, test->min), in_base_units(rules, test->max),
-                                .lack = "its limit needs --link-rate"};
-        snprintf(limits.origin, sizeof limits.origin, "%s", row->limit_origin);
-        return limits;
-    }
     const struct facts facts = {
         {[MATCH_NAME] = test->name,
          [MATCH_ARCH] = get_text(fingerprint, "arch"),
@@ -144,8 +162,16 @@ struct limits limits_find(struct rules *rules, const struct row *row, const json
          [MATCH_SAME_HOST] = get_flag(record, "same_host") ? "true" : "false",
          [MATCH_LOCAL] = json_is_false(json_object_get(record, "local")) ? "false" : "true"},
         get_int(record, "size"),
-        test->metric};
-    return from_envelopes(rules, &facts);
+        test->metric,
+        rules->link_rate * record_links(record)};
+    if (!test->given[KEY_min] && !test->given[KEY_max])
+        return from_envelopes(rules, &facts,
+                              rules->link_rate > 0 &&
+                                  strcmp(get_text(record, "link_kind"), "side") != 0);
+    struct limits limits = {in_base_units(test->min, &facts), in_base_units(test->max, &facts),
+                            .lack = "its limit needs --link-rate"};
+    snprintf(limits.origin, sizeof limits.origin, "%s", row->limit_origin);
+    return limits;
 }
 
 static bool needs_link_rate(const struct rules *rules, struct quantity min, struct quantity max)

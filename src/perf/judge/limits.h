@@ -18,7 +18,15 @@ struct rules {
     size_t default_count;
     double link_rate; /* bytes per second; 0 when not given */
     bool measure_only;
+    bool given_used; /* an entry of `given` has applied to some case */
+    bool given_only; /* the shipped envelopes do not apply */
 };
+
+/* How many links, or directions of one, a record's figure adds up. */
+static inline double record_links(const json_t *record)
+{
+    return json_object_get(record, "links") ? get_real(record, "links") : 1;
+}
 
 /* `fingerprint` is that of the record's first host. */
 struct limits limits_find(struct rules *rules, const struct row *row, const json_t *record,

@@ -51,3 +51,49 @@ struct estimate estimate_median(double *values, size_t count)
     }
     return estimate;
 }
+
+/* Bet on the signs, with the chance of each spread evenly from 1/2 to 1. With `j` of `n` signs
+ * against, the stake has grown to (2^(n+1) - sum of C(n+1, 0..j)) / ((n+1) C(n, j)). By Ville's
+ * inequality, a fair bet ever reaches 1/risk with at most that risk. */
+long trim_at_any_time(size_t count, double risk)
+{
+    const double n = (double)count;
+    double log_ways = 0, tail = 0;
+    for (long trim = 0;; trim++) {
+        const double j = (double)trim;
+        tail += exp(log_ways + log((n + 1) / (n + 1 - j)) - (n + 1) * M_LN2);
+        if (2 * j >= n || (n + 1) * M_LN2 + log1p(-tail) - log(n + 1) - log_ways < -log(risk))
+            return trim - 1;
+        log_ways += log((n - j) / (j + 1));
+    }
+}
+
+/* The chance that |t| stays below sqrt(degrees) * tan(angle), which is a finite series. */
+static double student_within(unsigned degrees, double angle)
+{
+    const unsigned odd = degrees % 2;
+    double sum = 0, term = odd ? cos(angle) : 1;
+    for (unsigned power = odd; power + 2 <= degrees; power += 2) {
+        sum += term;
+        term *= cos(angle) * cos(angle) * (power + 1) / (power + 2);
+    }
+    return odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
+}
+
+double student_quantile(unsigned degrees, double risk)
+{
+    double low = 0, high = M_PI_2;
+    degrees = degrees < 200 ? degrees : 200; /* more would narrow it by under 2% */
+    for (int i = 0; i < 45; i++) {
+        const double angle = (low + high) / 2;
+        *(student_within(degrees, angle) < 1 - 2 * risk ? &low : &high) = angle;
+    }
+    return sqrt(degrees) * tan(high);
+}
+
+void moments_add(struct moments *moments, double value)
+{
+    const double distance = value - moments->mean;
+    moments->mean += distance / ++moments->count;
+    moments->squares += distance * (value - moments->mean);
+}

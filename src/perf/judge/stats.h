@@ -18,3 +18,18 @@ double sorted_median(const double *values, size_t count);
 /* Sorts `values`. The interval assumes only that they are independent. It holds the true median 95%
  * of the time even if it is looked at again each time that the count has doubled. */
 struct estimate estimate_median(double *values, size_t count);
+
+/* How many of `count` sorted values can be left out at one end, so that the median lies beyond the
+ * rest with at most this risk, even if one looks after every value. -1 if even none is too many. */
+long trim_at_any_time(size_t count, double risk);
+
+/* The value that Student's t exceeds with this chance. */
+double student_quantile(unsigned degrees, double risk);
+
+/* A mean and a variance, a value at a time. Start from zeroes. */
+struct moments {
+    unsigned count;
+    double mean, squares; /* the sum of squared distances from the mean */
+};
+
+void moments_add(struct moments *moments, double value);

@@ -4,6 +4,10 @@
 #include "perf/base/text.h"
 
 #include <math.h>
+#include <string.h>
+
+/* Nominal rates are rounded, and a short round gains from a link's burst. */
+#define LINK_SLACK 1.05
 
 const char *const verdict_names[] = {"pass",  "fail", "inconclusive", "unjudged", "skip",
                                      "error", NULL};
@@ -17,6 +21,12 @@ enum verdict record_verdict(const json_t *record)
 enum dimension record_dimension(const json_t *record)
 {
     return metric_dimension((enum metric)word_index(metric_names, get_text(record, "metric")));
+}
+
+void record_set_verdict(json_t *record, enum verdict verdict, const char *reason)
+{
+    json_object_set_new(record, "verdict", json_string_nocheck(verdict_names[verdict]));
+    json_object_set_new(record, "reason", new_text(reason));
 }
 
 double *record_rounds(const json_t *record, size_t *count)
@@ -37,7 +47,7 @@ static struct estimate estimate_record(const json_t *record, enum metric metric)
     double *values = record_rounds(record, &count);
     struct estimate estimate = estimate_median(values, count);
     free(values);
-    if (metric_percentile(metric) == 0)
+    if (metric_percentile(metric) == 0 || !json_object_get(record, "pooled"))
         return estimate;
     const double pooled = get_real(record, "pooled");
     if (metric_percentile(metric) == 100)
@@ -67,8 +77,7 @@ static enum verdict set_verdict(json_t *record, enum verdict verdict, const char
     const bool demanded = required && (verdict == VERDICT_SKIP || verdict == VERDICT_UNJUDGED);
     char *text = xformat("%s%s", demanded ? "the row is required, but: " : "", reason);
     verdict = demanded ? VERDICT_ERROR : verdict;
-    json_object_set_new(record, "verdict", json_string(verdict_names[verdict]));
-    json_object_set_new(record, "reason", new_text(text));
+    record_set_verdict(record, verdict, text);
     free(text);
     return verdict;
 }
@@ -111,6 +120,36 @@ static enum verdict compare(struct estimate estimate, const struct limits *limit
     return VERDICT_INCONCLUSIVE;
 }
 
+/* A port's own rate bounds what it can carry. Where that is unknown, the contract does. */
+static enum verdict hold_to_link(enum verdict verdict, struct estimate estimate,
+                                 const struct rules *rules, const json_t *record, struct err *why)
+{
+    if (get_flag(record, "same_host"))
+        return verdict;
+    const char *kind = get_text(record, "link_kind");
+    const double trained = get_real(record, "link_rate");
+    const bool contracted = rules->link_rate > 0 && strcmp(kind, "side") != 0;
+    const double rate = !*kind && trained > 0                    ? trained
+                        : contracted && strcmp(kind, "any") != 0 ? rules->link_rate
+                                                                 : NAN;
+    const double least = isnan(estimate.low) ? estimate.value : estimate.low;
+    if (record_dimension(record) == DIM_BANDWIDTH &&
+        least > LINK_SLACK * rate * record_links(record)) {
+        err_set(
+            why,
+            "%.3g Gb/s is more than a link of %.3g Gb/s can carry: the data took another path, or "
+            "the rate is not the link's",
+            estimate.value * 8e-9 / record_links(record), rate * 8e-9);
+        return VERDICT_ERROR;
+    }
+    if (!contracted || rules->measure_only || trained == 0 ||
+        trained * LINK_SLACK >= rules->link_rate)
+        return verdict;
+    err_set(why, "the link trained at %.3g Gb/s, below the contracted %.3g Gb/s", trained * 8e-9,
+            rules->link_rate * 8e-9);
+    return VERDICT_FAIL;
+}
+
 enum verdict judge_record(json_t *record, struct rules *rules, const struct row *row,
                           const json_t *fingerprint)
 {
@@ -118,9 +157,11 @@ enum verdict judge_record(json_t *record, struct rules *rules, const struct row 
     const struct estimate estimate = estimate_record(record, test->metric);
     const struct limits limits = limits_find(rules, row, record, fingerprint);
     struct err why = {0};
-    const enum verdict verdict = compare(estimate, &limits, metric_dimension(test->metric), &why);
+    enum verdict verdict = compare(estimate, &limits, metric_dimension(test->metric), &why);
+    verdict = hold_to_link(verdict, estimate, rules, record, &why);
     set_figures(record, estimate, &limits);
-    return set_verdict(record, verdict, why.text, test->required && !rules->measure_only);
+    return set_verdict(record, verdict, why.text,
+                       test->required && !rules->measure_only && !rules->given_only);
 }
 
 void judge_unmeasured(json_t *record, const struct test *test, enum verdict verdict,

@@ -26,6 +26,8 @@ enum status {
 enum verdict record_verdict(const json_t *record);
 enum dimension record_dimension(const json_t *record);
 
+void record_set_verdict(json_t *record, enum verdict verdict, const char *reason);
+
 /* The record's rounds, in an array that the caller frees. */
 double *record_rounds(const json_t *record, size_t *count);
 
@@ -36,6 +38,12 @@ enum verdict judge_record(json_t *record, struct rules *rules, const struct row 
 /* Gives the record a skip or an error, and so no value. */
 void judge_unmeasured(json_t *record, const struct test *test, enum verdict verdict,
                       const char *reason);
+
+/* Whether a verdict calls for an explanation. */
+static inline bool is_trouble(enum verdict verdict)
+{
+    return verdict == VERDICT_FAIL || verdict == VERDICT_INCONCLUSIVE || verdict == VERDICT_ERROR;
+}
 
 struct tally {
     size_t counts[VERDICT_COUNT];

@@ -14,7 +14,8 @@ struct host {
 
 struct rank {
     size_t host;
-    json_t *description; /* with "cpus", as [number, core] */
+    size_t slot;         /* its place among its host's ranks */
+    json_t *description; /* with its own "cpus" and the "host_cpus", each as [number, core] */
 };
 
 struct cluster {

@@ -186,13 +186,37 @@ static const char *ucx_setting(const struct search *search, const char *name)
     return *value ? value : get_text(json_object_get(search->hosts[0]->fingerprint, "env"), name);
 }
 
+static bool wants_rdma(const struct test *test)
+{
+    return test->tl && strcasecmp(test->tl, "rdma") == 0;
+}
+
+static size_t tl_preference(const json_t *device)
+{
+    static const char *const best_first[] = {"rc_mlx5", "rc_verbs", "srd", NULL};
+    return (size_t)word_index(best_first, get_text(device, "tl")); /* the rest come last */
+}
+
+/* `tl: rdma` takes each RDMA port once, through its best reliable transport. */
+static bool is_best_on_port(const struct search *search, const json_t *device)
+{
+    size_t i;
+    json_t *other;
+    json_array_foreach(search->devices[0], i, other)
+        if (has(other, "device", get_text(device, "device")) &&
+            tl_preference(other) < tl_preference(device))
+            return false;
+    return tl_preference(device) != SIZE_MAX || json_object_get(device, "fault");
+}
+
 static bool is_wanted(const struct search *search, const json_t *device)
 {
     const struct test *test = search->test;
     const char *name = get_text(device, "device");
     if (test->device && !glob_matches(test->device, name))
         return false;
-    if (test->tl && !glob_matches(test->tl, get_text(device, "tl")))
+    if (wants_rdma(test) ? !is_best_on_port(search, device)
+                         : test->tl && !glob_matches(test->tl, get_text(device, "tl")))
         return false;
     const char *allowed = ucx_setting(search, "UCX_NET_DEVICES");
     return test->transport != TRANSPORT_ucp ||
@@ -292,7 +316,10 @@ static void add_each_found(struct search *search)
                       json_sprintf("on %s, %s", search->hosts[side]->name,
                                    get_text(device, "fault")));
 
-    if (search->found.count == 0 && (test->tl || test->device))
+    if (search->found.count == 0 && wants_rdma(test) && !test->device &&
+        !offers(search->devices[1], "kind", "rdma"))
+        block(search, NULL, false, json_string("neither host has an RDMA port"));
+    else if (search->found.count == 0 && (test->tl || test->device))
         block(
             search, NULL, true,
             json_sprintf("%s%s%s is absent on %s, or cannot carry this row; see `perftest devices`",
@@ -300,6 +327,25 @@ static void add_each_found(struct search *search)
                          test->device ? test->device : "", search->hosts[0]->name));
     else if (search->found.count == 0)
         block(search, NULL, false, json_string("no device reaches the peer"));
+}
+
+/* The devices of a transport with one end. Where a kind of device is missing, the worker lists
+ * one that says why it is "absent". */
+static void add_each_own(struct search *search)
+{
+    const struct test *test = search->test;
+    size_t i;
+    json_t *device;
+    json_array_foreach(search->devices[0], i, device)
+        if (is_wanted(search, device))
+            *APPEND(search->found.at, search->found.count) =
+                (struct path){{device, device},
+                              .obstacle = json_string_value(json_object_get(device, "absent")),
+                              .fatal = test->device};
+    if (search->found.count == 0)
+        block(search, NULL, true,
+              json_sprintf("no such device is on %s; see `perftest devices`",
+                           search->hosts[0]->name));
 }
 
 struct paths paths_blocked(const char *problem)
@@ -312,7 +358,8 @@ struct paths paths_blocked(const char *problem)
 struct paths paths_find(const struct test *test, const struct host *const hosts[2], json_t *store)
 {
     struct search search = {test, hosts, .same_host = hosts[0] == hosts[1], .store = store};
-    if (transports[test->transport].ends == 1)
+    const bool solo = transports[test->transport].ends == 1;
+    if (solo && test->transport != TRANSPORT_gpu && test->numa != NUMA_MATRIX)
         return paths_blocked(NULL);
 
     for (int side = 0; side < 2; side++) {
@@ -329,7 +376,9 @@ struct paths paths_find(const struct test *test, const struct host *const hosts[
     const bool steered =
         test->transport == TRANSPORT_ucp && !test->tl && !test->device &&
         (*ucx_setting(&search, "UCX_TLS") || *ucx_setting(&search, "UCX_NET_DEVICES"));
-    if (steered || ucp_chooses(test))
+    if (solo)
+        add_each_own(&search);
+    else if (steered || ucp_chooses(test))
         add_chosen(&search);
     else
         add_each_found(&search);
@@ -338,7 +387,7 @@ struct paths paths_find(const struct test *test, const struct host *const hosts[
 
 bool path_is_named(const struct test *test)
 {
-    return is_literal(test->tl) || test->dir ||
+    return (is_literal(test->tl) && test->transport != TRANSPORT_gpu) || test->dir || test->path ||
            (test->transport == TRANSPORT_tcp && is_literal(test->device));
 }
 

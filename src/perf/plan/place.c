@@ -20,18 +20,40 @@ bool cpu_is_local(const json_t *device, int cpu)
     return CPU_ISSET(cpu, &cpus);
 }
 
-/* A row's own list overrides the launcher's. Returns a new array of [number, core]. */
-static json_t *candidates(const struct cluster *cluster, int rank, const struct test *test)
+/* A row's own list overrides the launcher's. A row with one end has its host to itself, so its
+ * threads are not held to the core that the launcher gave the rank. On a device that stands for a
+ * NUMA node, it stays on that node. Returns a new array of [number, core]. */
+static json_t *candidates(const struct cluster *cluster, int rank, const json_t *device,
+                          const struct test *test)
 {
+    const bool alone = test->ends == 1 && test->share == SHARE_NONE;
+    const bool confined = test->transport == TRANSPORT_memory && device;
+    json_t *allowed =
+        json_object_get(cluster->ranks[rank].description,
+                        alone && (test->threads != 1 || device) ? "host_cpus" : "cpus");
+    if (!test->cpus && !confined)
+        return json_incref(allowed);
+    json_t *cpus = json_array(), *cpu;
     cpu_set_t named;
     struct err never;
-    if (!test->cpus || !parse_cpus(test->cpus, &named, &never))
-        return json_incref(json_object_get(cluster->ranks[rank].description, "cpus"));
-    json_t *cpus = json_array();
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &named))
-            json_array_append_new(cpus, json_pack("[ii]", cpu, cpu));
+    size_t i;
+    if (test->cpus && parse_cpus(test->cpus, &named, &never)) {
+        for (int number = 0; number < CPU_SETSIZE; number++)
+            if (CPU_ISSET(number, &named))
+                json_array_append_new(cpus, json_pack("[ii]", number, number));
+    } else {
+        json_array_foreach(allowed, i, cpu)
+            if (cpu_is_local(device, (int)json_integer_value(json_array_get(cpu, 0))))
+                json_array_append(cpus, cpu);
+    }
     return cpus;
+}
+
+size_t place_cpu_count(const struct cluster *cluster, int rank, const json_t *device,
+                       const struct test *test)
+{
+    json_auto_t *cpus = candidates(cluster, rank, device, test);
+    return json_array_size(cpus);
 }
 
 /* Lower is better; SIZE_MAX is out of the question. */
@@ -55,7 +77,7 @@ int place_end(struct placement *placement, const struct cluster *cluster, int ra
               const json_t *device, const struct test *test)
 {
     const cpu_set_t local = local_cpus(device);
-    json_auto_t *cpus = candidates(cluster, rank, test);
+    json_auto_t *cpus = candidates(cluster, rank, device, test);
     struct seat best = {.cpu = -1};
     size_t least = SIZE_MAX, i;
     json_t *cpu;

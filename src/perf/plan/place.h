@@ -18,5 +18,9 @@ struct placement {
 int place_end(struct placement *placement, const struct cluster *cluster, int rank,
               const json_t *device, const struct test *test);
 
+/* How many CPUs the end can choose from. */
+size_t place_cpu_count(const struct cluster *cluster, int rank, const json_t *device,
+                       const struct test *test);
+
 /* True too where the device has no known place. */
 bool cpu_is_local(const json_t *device, int cpu);

@@ -2,35 +2,93 @@
 
 #include "perf/base/alloc.h"
 #include "perf/base/clock.h"
+#include "perf/plan/place.h"
 
-/* Wave by wave: each size, then the n-th path of every pair. */
-static bool add_row(struct plan *plan, const struct row *row, const struct pair *pairs,
-                    size_t count, struct err *err)
+#include <math.h>
+#include <string.h>
+
+/* What a round spends on connecting, warming up and checking, beyond its duration. */
+#define ROUND_OVERHEAD_NS (5 * MS)
+#define UNKNOWN_ROUND_NS (80 * MS)
+/* The slowest that we allow a scratch file to be written and read back, in bytes per second. */
+#define SLOW_STORAGE 10e6
+
+static struct paths paths_between(const struct plan *plan, const struct cluster *cluster,
+                                  const struct row *row, const int ranks[2])
 {
-    struct paths *paths = xcalloc(count, sizeof *paths);
+    const struct host *const hosts[] = {host_of(cluster, ranks[0]), host_of(cluster, ranks[1])};
+    return row->problem ? paths_blocked(row->problem) : paths_find(&row->test, hosts, plan->store);
+}
+
+static struct planned make_case(const struct plan *plan, const struct row *row, uint64_t size,
+                                const int ranks[2], struct path path)
+{
+    const struct test *test = &row->test;
+    const json_t *description = plan->cluster->ranks[ranks[0]].description;
+    const size_t cpus = place_cpu_count(plan->cluster, ranks[0], path.devices[0], test);
+    if (!path.obstacle && test->threads == THREADS_ALL && cpus == 1 && !test->cpus &&
+        get_int(description, "online_cpus") > 1)
+        path = (struct path){.obstacle =
+                                 "threads: all, but the job may use only one of the host's CPUs",
+                             .fatal = true};
+    if (!path.obstacle && test->file_size &&
+        test->offset + MAX(test->length, size) > test->file_size)
+        path.obstacle = "the region lies past the end of the file";
+    return (struct planned){row,
+                            size,
+                            {ranks[0], ranks[1]},
+                            path,
+                            plan->waves,
+                            .threads = test->threads == THREADS_ALL ? MAX(MIN(cpus, THREADS_MAX), 1)
+                                                                    : test->threads};
+}
+
+/* Takes over `members`. One that cannot run stops them all. */
+static struct planned gather(struct planned *members, size_t count)
+{
+    struct planned whole = members[0];
+    whole.members = members;
+    whole.member_count = (unsigned)count;
+    for (size_t i = 0; i < count; i++)
+        if (members[i].path.obstacle && (!whole.path.obstacle || members[i].path.fatal))
+            whole.path = members[i].path;
+    return whole;
+}
+
+/* Adds the n-th path of every pair. */
+static void add_wave(struct plan *plan, const struct row *row, uint64_t size,
+                     const struct pairs *step, const struct paths *paths, size_t nth)
+{
+    struct planned *members = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < step->count; i++)
+        if (nth < paths[i].count)
+            *(step->together ? APPEND(members, count) : APPEND(plan->cases, plan->count)) =
+                make_case(plan, row, size, step->at[i].ranks, paths[i].at[nth]);
+    if (members)
+        *APPEND(plan->cases, plan->count) = gather(members, count);
+    plan->waves++;
+}
+
+static bool add_row(struct plan *plan, const struct row *row, const struct pairs *step,
+                    struct err *err)
+{
+    struct paths *paths = xcalloc(step->count, sizeof *paths);
     size_t most = 0, total = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct host *const hosts[] = {host_of(plan->cluster, pairs[i].ranks[0]),
-                                            host_of(plan->cluster, pairs[i].ranks[1])};
-        paths[i] =
-            row->problem ? paths_blocked(row->problem) : paths_find(&row->test, hosts, plan->store);
-        plan->crosses_hosts |= hosts[0] != hosts[1];
+    for (size_t i = 0; i < step->count; i++) {
+        const int *ranks = step->at[i].ranks;
+        paths[i] = paths_between(plan, plan->cluster, row, ranks);
+        plan->crosses_hosts |= host_of(plan->cluster, ranks[0]) != host_of(plan->cluster, ranks[1]);
         most = MAX(most, paths[i].count);
         total += paths[i].count * row->test.size.count;
     }
-    const bool ok = plan->count + total <= CASES_MAX ||
-                    fail(err, "the plan has more than %d cases; narrow it with --only", CASES_MAX);
+    const bool ok =
+        plan->count + total <= CASES_MAX ||
+        fail(err, "the plan has more than %d cases; narrow it with --only or --pairs", CASES_MAX);
     for (unsigned size = 0; ok && size < row->test.size.count; size++)
-        for (size_t nth = 0; nth < most; nth++, plan->waves++)
-            for (size_t i = 0; i < count; i++)
-                if (nth < paths[i].count)
-                    *APPEND(plan->cases, plan->count) =
-                        (struct planned){row,
-                                         row->test.size.at[size],
-                                         {pairs[i].ranks[0], pairs[i].ranks[1]},
-                                         paths[i].at[nth],
-                                         plan->waves};
-    for (size_t i = 0; i < count; i++)
+        for (size_t nth = 0; nth < most; nth++)
+            add_wave(plan, row, row->test.size.at[size], step, paths, nth);
+    for (size_t i = 0; i < step->count; i++)
         free(paths[i].at);
     free(paths);
     return ok;
@@ -63,68 +121,108 @@ bool plan_make(struct plan *plan, const struct spec *spec, const struct cluster 
 {
     *plan = (struct plan){spec, cluster, .idle_ranks = json_array(), .store = json_object()};
     const struct pairs solos = find_solos(plan, pairs);
+    const struct pairs everyone = {xcalloc(cluster->rank_count, sizeof(struct pair)),
+                                   cluster->rank_count, true};
+    for (int rank = 0; rank < (int)everyone.count; rank++)
+        everyone.at[rank] = (struct pair){{rank, rank}, 0};
     bool ok = true;
     for (size_t first = 0, end = 0; ok && first < pairs->count; first = end) {
         while (end < pairs->count && pairs->at[end].step == pairs->at[first].step)
             end++;
+        const struct pairs step = {pairs->at + first, end - first, pairs->together};
         for (const struct row *row = spec->rows; ok && row < spec->rows + spec->count; row++) {
-            if (transports[row->test.transport].ends == 2)
-                ok = add_row(plan, row, pairs->at + first, end - first, err);
+            if (row->test.ends == 2)
+                ok = add_row(plan, row, &step, err);
             else if (first == 0)
-                ok = add_row(plan, row, solos.at, solos.count, err);
+                ok = add_row(plan, row, row->test.share == SHARE_NONE ? &solos : &everyone, err);
         }
     }
     free(solos.at);
+    free(everyone.at);
     return ok;
 }
 
 void plan_free(struct plan *plan)
 {
+    for (size_t i = 0; i < plan->count; i++)
+        free(plan->cases[i].members);
     free(plan->cases);
     json_decref(plan->idle_ranks);
     json_decref(plan->store);
     *plan = (struct plan){0};
 }
 
-static bool is_within_host(const struct plan *plan, const struct planned *planned)
+/* A path that differs from the model's wins only if it is usable and the model's is not on offer.
+ */
+static int likeness(const struct path *path, const struct path *model)
 {
-    return host_of(plan->cluster, planned->ranks[0]) == host_of(plan->cluster, planned->ranks[1]);
+    const json_t *ours = path->devices[0], *theirs = model->devices[0];
+    return 4 * (strcmp(get_text(ours, "tl"), get_text(theirs, "tl")) == 0) +
+           2 * (strcmp(get_text(ours, "device"), get_text(theirs, "device")) == 0) +
+           !path->obstacle;
+}
+
+struct planned plan_counterpart(const struct plan *plan, const struct cluster *cluster,
+                                const struct planned *model, const struct row *row,
+                                const int ranks[2])
+{
+    if (model->members) {
+        struct planned *members = xcalloc(model->member_count, sizeof *members);
+        for (unsigned i = 0; i < model->member_count; i++)
+            members[i] =
+                plan_counterpart(plan, cluster, &model->members[i], row, model->members[i].ranks);
+        return gather(members, model->member_count);
+    }
+    unsigned size = 0;
+    while (size + 1 < model->row->test.size.count && model->row->test.size.at[size] != model->size)
+        size++;
+    const struct paths paths = paths_between(plan, cluster, row, ranks);
+    struct path best = paths.at[0];
+    for (size_t i = 1; i < paths.count; i++)
+        if (likeness(&paths.at[i], &model->path) > likeness(&best, &model->path))
+            best = paths.at[i];
+    free(paths.at);
+    struct planned counterpart = make_case(plan, row, row->test.size.at[size], ranks, best);
+    counterpart.wave = model->wave;
+    return counterpart;
 }
 
 int64_t case_duration_ns(const struct plan *plan, const struct planned *planned)
 {
     const struct test *test = &planned->row->test;
+    const bool near = case_is_within_host(plan, planned);
     if (test->duration)
         return test->duration;
     if (test->metric == METRIC_WORST_INTERVAL)
         return SECOND;
-    return is_within_host(plan, planned) ? 20 * MS : 100 * MS;
+    if (planned->members)
+        return 500 * MS; /* so that the moments in which the flows start hardly count */
+    if (plan->short_rounds)
+        return near ? 5 * MS : 30 * MS;
+    return near ? 20 * MS : 100 * MS;
 }
 
 int64_t case_timeout_ns(const struct plan *plan, const struct planned *planned)
 {
     const struct test *test = &planned->row->test;
-    const double planned_ns = (double)case_duration_ns(plan, planned) * (double)test->rounds;
-    return test->timeout ? test->timeout : 30 * SECOND + (int64_t)MIN(3 * planned_ns, 1e18);
+    if (test->timeout)
+        return test->timeout;
+    const double bytes =
+        test->ends == 2
+            ? 0
+            : fmax((double)test->file_size, (double)planned->size * (double)MAX(test->files, 1));
+    const double round_ns =
+        3 * (double)case_duration_ns(plan, planned) + bytes / SLOW_STORAGE * SECOND;
+    return 30 * SECOND + (test->given[KEY_budget] ? test->budget : 0) +
+           (int64_t)fmin(round_ns * (double)test->rounds, 1e18);
 }
 
-json_t *case_record(const struct plan *plan, const struct planned *planned)
+double case_expected_ns(const struct plan *plan, const struct planned *planned)
 {
     const struct test *test = &planned->row->test;
-    const json_t *device = planned->path.devices[0];
-    json_t *ranks = json_array();
-    json_t *hosts = json_array();
-    for (unsigned side = 0; side < case_ends(planned); side++) {
-        json_array_append_new(ranks, json_integer(planned->ranks[side]));
-        json_array_append_new(hosts,
-                              json_string(host_of(plan->cluster, planned->ranks[side])->name));
-    }
-    return json_pack(
-        "{ss ss sO? sO? sI so so ss ss ss ss sb sI sI}", "name", test->name, "transport",
-        transport_names[test->transport], "tl", json_object_get(device, "tl"), "device",
-        json_object_get(device, "device"), "size", (json_int_t)planned->size, "ranks", ranks,
-        "hosts", hosts, "metric", metric_names[test->metric], "op", op_names[test->op], "pattern",
-        pattern_names[test->pattern], "wait", wait_names[test->wait], "same_host",
-        is_within_host(plan, planned), "row", (json_int_t)(planned->row - plan->spec->rows), "case",
-        (json_int_t)(planned - plan->cases));
+    if (planned->path.obstacle)
+        return 0;
+    const double round_ns =
+        test->iterations ? UNKNOWN_ROUND_NS : (double)case_duration_ns(plan, planned) * 9 / 8;
+    return (round_ns + ROUND_OVERHEAD_NS) * (double)test->rounds;
 }

@@ -1,7 +1,6 @@
 #include "perf/report/journal.h"
 
 #include "perf/base/alloc.h"
-#include "perf/report/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,104 +8,84 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#define DUMP_FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(12))
-
-static bool append_line(FILE *file, const json_t *value)
-{
-    char *line = allocated(json_dumps(value, DUMP_FLAGS));
-    const bool ok = fprintf(file, "%s\n", line) > 0 && fflush(file) == 0;
-    free(line);
-    return ok;
-}
-
-/* `cases` is a journal, or NULL. Its lines are copied as they are, up to one that is torn. */
-static bool write_result(const char *path, const json_t *header, const json_t *summary, FILE *cases,
-                         struct err *err)
-{
-    struct output output;
-    if (!output_open(&output, path, err))
-        return false;
-    json_auto_t *members = json_copy((json_t *)summary);
-    json_object_update_missing(members, (json_t *)header);
-    const char *key;
-    json_t *value;
-    fputc('{', output.file);
-    json_object_foreach(members, key, value) {
-        fprintf(output.file, "\"%s\": ", key);
-        json_dumpf(value, output.file, DUMP_FLAGS);
-        fputs(",\n ", output.file);
-    }
-    fputs("\"results\": [", output.file);
-
-    char *line = NULL;
-    size_t room = 0;
-    ssize_t length;
-    for (size_t i = 0;
-         cases && (length = getline(&line, &room, cases)) > 0 && line[length - 1] == '\n'; i++)
-        if (i > 0)
-            fprintf(output.file, "%s\n  %.*s", i > 1 ? "," : "", (int)length - 1, line);
-    free(line);
-    fputs("\n ]}\n", output.file);
-    const bool whole =
-        !cases || !ferror(cases) || fail(err, "cannot read back the journal of %s", path);
-    return output_close(&output, whole, err);
-}
-
 /* A journal that a crashed run left may be replaced. Any other file of that name may not. */
-static bool claim(struct journal *journal, struct err *err)
+static bool claim(struct journal *journal, const char *result, struct err *err)
 {
     static const char ours[] = "{\"version\": 1, \"tool\": \"perftest\"";
-    const char *path = journal->journal_path;
-    const int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return fail(err, "cannot write %s: %m", path);
     char start[sizeof ours - 1];
-    const ssize_t got = pread(fd, start, sizeof start, 0);
-    const bool ok = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK
-                        ? fail(err, "another run is writing %s", journal->path)
-                    : got < 0 || memcmp(start, ours, (size_t)got) != 0
-                        ? fail(err, "%s is in the way, and is no journal of ours", path)
-                        : ftruncate(fd, 0) == 0 || fail(err, "cannot write %s: %m", path);
-    if (ok)
-        journal->file = allocated(fdopen(fd, "r+"));
-    else
-        close(fd);
-    return ok;
+    journal->old_fd = open(journal->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (journal->old_fd < 0)
+        return fail(err, "cannot write %s: %m", journal->path);
+    if (flock(journal->old_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return fail(err, "another run is writing %s", result);
+    const ssize_t got = pread(journal->old_fd, start, sizeof start, 0);
+    return (got >= 0 && memcmp(start, ours, (size_t)got) == 0) ||
+           fail(err, "%s is in the way, and is no journal of ours", journal->path);
 }
 
-bool journal_open(struct journal *journal, const char *path, const json_t *header,
-                  const json_t *summary, struct err *err)
+bool journal_open(struct journal *journal, const char *result, const json_t *header,
+                  struct err *err)
 {
-    *journal = (struct journal){path, xformat("%s.journal", path)};
-    if (claim(journal, err) && journal_append(journal, header, err) &&
-        write_result(path, header, summary, NULL, err))
+    *journal =
+        (struct journal){.path = result ? xformat("%s.journal", result) : NULL, .old_fd = -1};
+    if (!result)
+        journal->file = tmpfile();
+    else if (claim(journal, result, err) && output_open(&journal->pending, journal->path, err))
+        journal->file = journal->pending.file;
+    if (!journal->file)
+        return result ? false : fail(err, "cannot make a temporary file: %m");
+    return journal_append(journal, header, err);
+}
+
+bool journal_publish(struct journal *journal, struct err *err)
+{
+    if (!journal->pending.file)
         return true;
-    if (journal->file) {
-        unlink(journal->journal_path);
-        fclose(journal->file);
-    }
-    free(journal->journal_path);
-    *journal = (struct journal){0};
-    return false;
+    const int fd = fcntl(fileno(journal->file), F_DUPFD_CLOEXEC, 0);
+    flock(fd, LOCK_EX | LOCK_NB);
+    const bool ok = output_close(&journal->pending, true, err);
+    journal->file = allocated(fdopen(fd, "r+"));
+    journal->pending.file = NULL;
+    return ok;
 }
 
 bool journal_append(struct journal *journal, const json_t *record, struct err *err)
 {
-    return !journal->file || append_line(journal->file, record) ||
-           fail(err, "cannot write %s: %m", journal->journal_path);
+    const bool published = journal->path && !journal->pending.file;
+    put_json(journal->file, record);
+    return (fputc('\n', journal->file) != EOF && (!published || fflush(journal->file) == 0) &&
+            !ferror(journal->file)) ||
+           fail(err, "cannot write %s: %m", journal->path ? journal->path : "a temporary file");
 }
 
-bool journal_finish(struct journal *journal, const json_t *header, const json_t *summary,
-                    struct err *err)
+void journal_rewind(struct journal *journal)
 {
-    if (!journal->file)
-        return true;
+    char *header = NULL;
     rewind(journal->file);
-    const bool ok = write_result(journal->path, header, summary, journal->file, err);
-    if (ok)
-        unlink(journal->journal_path);
-    fclose(journal->file);
-    free(journal->journal_path);
+    journal_next(journal, &header, &(size_t){0});
+    free(header);
+}
+
+size_t journal_next(struct journal *journal, char **line, size_t *room)
+{
+    const ssize_t length = getline(line, room, journal->file);
+    return length > 0 && (*line)[length - 1] == '\n' ? (size_t)length - 1 : 0;
+}
+
+void journal_close(struct journal *journal, bool stored)
+{
+    struct err unused;
+    /* An empty one that was never replaced is the one that claim() made. */
+    const bool made =
+        journal->path && journal->pending.file && lseek(journal->old_fd, 0, SEEK_END) == 0;
+    if (journal->path && (stored || made))
+        unlink(journal->path);
+    if (journal->pending.file)
+        output_close(&journal->pending, false, &unused);
+    else if (journal->file)
+        fclose(journal->file);
+    if (journal->path && journal->old_fd >= 0)
+        close(journal->old_fd);
+    free(journal->path);
     *journal = (struct journal){0};
-    return ok;
 }

@@ -7,9 +7,32 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The caller frees the result. */
+static char *resolve(const char *path)
+{
+    char *folder = xformat("%.*s.", (int)(basename(path) - path), path);
+    char *real = realpath(folder, NULL);
+    char *resolved = xformat("%s/%s", real ? real : folder, basename(path));
+    free(folder);
+    free(real);
+    return resolved;
+}
+
+bool output_is_same(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (stat(a, &first) == 0 && stat(b, &second) == 0)
+        return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    char *one = resolve(a), *other = resolve(b);
+    const bool same = strcmp(one, other) == 0;
+    free(one);
+    free(other);
+    return same;
+}
+
 bool output_check(const char *path, const json_t *inputs, struct err *err)
 {
-    struct stat target, input;
+    struct stat target;
     if (!*path)
         return fail(err, "an output file needs a name");
     if (stat(path, &target) != 0)
@@ -17,8 +40,7 @@ bool output_check(const char *path, const json_t *inputs, struct err *err)
     if (!S_ISREG(target.st_mode))
         return fail(err, "%s: an output must be a regular file", path);
     for (size_t i = 0; i < json_array_size(inputs); i++)
-        if (stat(json_string_value(json_array_get(inputs, i)), &input) == 0 &&
-            input.st_dev == target.st_dev && input.st_ino == target.st_ino)
+        if (output_is_same(path, text_at(inputs, i)))
             return fail(err, "%s: this command also reads that file, so it will not write it",
                         path);
     return true;

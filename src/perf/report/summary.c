@@ -2,10 +2,11 @@
 
 #include "config.h"
 #include "perf/base/alloc.h"
+#include "perf/report/stored.h"
 
 #include <time.h>
 
-static json_t *describe_hosts(const struct cluster *cluster)
+json_t *hosts_describe(const struct cluster *cluster)
 {
     json_t *hosts = json_object();
     for (const struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count;
@@ -23,7 +24,7 @@ static json_t *describe_hosts(const struct cluster *cluster)
             free(rank);
         }
         json_object_set_new(described, "binding", binding);
-        json_object_set(described, "devices", host->devices);
+        json_object_set_new(described, "devices", json_copy(host->devices));
         json_object_set_new(hosts, host->name, described);
     }
     return hosts;
@@ -55,7 +56,7 @@ json_t *header_make(const struct plan *plan)
                      RESULT_TOOL, "release", PACKAGE_VERSION, "started", started, "rank_count",
                      (json_int_t)plan->cluster->rank_count, "case_count", (json_int_t)plan->count,
                      "crosses_hosts", plan->crosses_hosts, "notes", notes, "spec",
-                     describe_rows(plan->spec), "hosts", describe_hosts(plan->cluster));
+                     describe_rows(plan->spec), "hosts", hosts_describe(plan->cluster));
 }
 
 /* What the verdict covers. */
@@ -73,13 +74,26 @@ static json_t *scope(const json_t *header, const struct tally *tally)
     return json_sprintf("%zu hosts", hosts);
 }
 
-json_t *summary_make(const json_t *header, const struct tally *tally)
+void summary_remove(json_t *result)
+{
+    static const char *const keys[] = {"verdict",  "complete", "scope", "counts",
+                                       "suspects", "drain",    "groups"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_object_del(result, keys[i]);
+}
+
+void summary_add(json_t *result, const struct tally *tally)
 {
     json_t *counts = json_object();
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
         json_object_set_new(counts, verdict_names[verdict],
                             json_integer((json_int_t)tally->counts[verdict]));
-    return json_pack("{si ss sb so so s[]}", "version", RESULT_VERSION, "verdict",
-                     verdict_names[tally_verdict(tally)], "complete", !tally->incomplete, "scope",
-                     scope(header, tally), "counts", counts, "suspects");
+    json_auto_t *covered = scope(result, tally);
+    char *left_out = join_texts(json_object_get(result, "left_out"), 4);
+    json_object_update_new(
+        result, json_pack("{si ss ss sb s s++ so}", "version", RESULT_VERSION, "tool", RESULT_TOOL,
+                          "verdict", verdict_names[tally_verdict(tally)], "complete",
+                          !tally->incomplete, "scope", json_string_value(covered),
+                          *left_out ? "; left out: " : "", left_out, "counts", counts));
+    free(left_out);
 }

@@ -5,9 +5,10 @@
 #include "perf/judge/verdict.h"
 #include "perf/plan/plan.h"
 
-#define RESULT_VERSION 1
-#define RESULT_TOOL "perftest"
-
 /* Each returns a new object. */
 json_t *header_make(const struct plan *plan);
-json_t *summary_make(const json_t *header, const struct tally *tally);
+json_t *hosts_describe(const struct cluster *cluster);
+
+/* Removes what an earlier summary added to a stored header. */
+void summary_remove(json_t *result);
+void summary_add(json_t *result, const struct tally *tally);

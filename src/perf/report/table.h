@@ -1,24 +1,29 @@
-/* The report on stdout: a line for each case as it finishes, then the skips, what went wrong and
- * the verdict. */
+/* The report on stdout: a line for each case as it finishes, then what went wrong and the verdict.
+ * A big run gets no lines, and ends with a line for each group of like cases. */
 #pragma once
 
-#include "perf/base/json.h"
-
-#include <stdio.h>
+#include "perf/report/cells.h"
+#include "perf/report/digest.h"
 
 struct table {
     FILE *out;
     bool live, colour;
-    int name_width, hosts_width;
+    bool brief, comparison;
+    int widths[COLUMN_COUNT]; /* negative to align to the right; 0 to leave the column out */
     size_t done, total;
+    double expected_s; /* of the whole run, until enough of it is done to know better */
     int64_t start_ns, drawn_ns;
-    json_t *skips;    /* row names by path and reason */
-    json_t *troubles; /* records that need explaining */
-    size_t troubles_left_out;
 };
 
-/* `live` allows colour and a progress line. */
+/* `live` allows colour and a progress line that rewrites itself. */
 void table_start(struct table *table, FILE *out, const json_t *header, bool live);
 void table_progress(struct table *table, const json_t *record);
-void table_add(struct table *table, json_t *record);
-void table_finish(struct table *table, const json_t *header, const json_t *summary);
+void table_add(struct table *table, const json_t *record);
+
+/* closing.c. `result` is the header with the summary. */
+void table_finish(struct table *table, const json_t *result, const struct digest *digest);
+
+/* For closing.c. */
+void table_put_cells(const struct table *table, const struct cells *cells);
+void table_put_verdict(const struct table *table, enum verdict verdict);
+void table_clear_progress(struct table *table);

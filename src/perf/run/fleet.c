@@ -16,6 +16,15 @@
 #define ORPHAN_NS (60 * SECOND)
 #define STATUS_BROKEN 3
 
+/* The worker knows all of a host's fingerprint but MPI. */
+static json_t *poll_own(struct supervisor *supervisor, int64_t wait_ns)
+{
+    json_t *reply = supervisor_poll(supervisor, wait_ns);
+    if (json_object_get(reply, "fingerprint"))
+        json_object_set_new(json_object_get(reply, "fingerprint"), "mpi", world_library());
+    return reply;
+}
+
 void fleet_start(struct fleet *fleet, int size)
 {
     *fleet = (struct fleet){.size = size,
@@ -82,8 +91,7 @@ json_t *fleet_next(struct fleet *fleet, int *rank)
         if (!reply) {
             const bool quiet = fleet->own.busy && !world_is_sending();
             *rank = 0;
-            reply =
-                supervisor_poll(&fleet->own, quiet ? QUIET_NS : world_pause_ns(now_ns() - start));
+            reply = poll_own(&fleet->own, quiet ? QUIET_NS : world_pause_ns(now_ns() - start));
         }
         if (reply && fleet->members[*rank].due_ns) {
             fleet->members[*rank].due_ns = 0;
@@ -131,9 +139,9 @@ int fleet_serve(void)
         }
         if (request && strcmp(phase, "heartbeat") != 0)
             supervisor_submit(&supervisor, request);
-        json_auto_t *reply = supervisor_poll(&supervisor, supervisor.busy && !world_is_sending()
-                                                              ? QUIET_NS
-                                                              : world_pause_ns(now_ns() - active));
+        json_auto_t *reply = poll_own(&supervisor, supervisor.busy && !world_is_sending()
+                                                       ? QUIET_NS
+                                                       : world_pause_ns(now_ns() - active));
         if (reply) {
             world_send(0, reply);
             active = now_ns();

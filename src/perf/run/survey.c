@@ -51,7 +51,7 @@ bool survey(struct fleet *fleet, json_t *worker, unsigned wanted, struct cluster
     if (!describe_ranks(fleet, worker, cluster, err))
         return false;
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++)
-        if (wanted & BIT(transport) && transports[transport].ends == 2)
+        if (wanted & BIT(transport) && transport != TRANSPORT_file && transport != TRANSPORT_null)
             list_devices(fleet, worker, transport_names[transport], cluster);
     return true;
 }

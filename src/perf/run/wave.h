@@ -1,36 +1,42 @@
 /* One round of several cases at the same time: open, connect, run, rest, close. They pass through
- * each phase in step, but each has its own deadline, and a failure costs only the cases that share
- * a worker with it. */
+ * each phase in step, but each has its own deadline, and a failure costs only its own case. */
 #pragma once
 
 #include "perf/plan/place.h"
 #include "perf/run/fleet.h"
 #include "perf/run/trial.h"
 
-/* A trial's links, one for each thread at each end. */
+/* The links between two ranks, one for each thread at each end. */
 struct flow {
-    struct trial *trial;
     size_t parties[2];
     size_t first_links[2]; /* among those of the party */
-    json_t *timings[2];
 };
 
-/* A rank's part in the wave. */
+/* A case's part in the wave. */
+struct entrant {
+    struct trial *trial;
+    struct flow *flows;
+    size_t first_party, party_end;
+    bool failed;
+    bool recorded; /* it has had its round */
+};
+
+/* A rank's part in the wave. It serves one entrant. */
 struct party {
     int rank;
-    json_t *links;       /* what it is to open */
-    struct trial *trial; /* any of those that it serves: they share a row, a size and a worker */
+    size_t entrant;
+    json_t *request; /* for the next phase */
     json_t *reply;
     int64_t took_ns;
-    bool failed;
+    bool sound; /* its case failed, but its worker need not be replaced */
 };
 
 /* Start from zeroes, and set the fleet. */
 struct wave {
     struct fleet *fleet;
     struct placement placement;
-    struct flow *flows;
-    size_t flow_count;
+    struct entrant *entrants;
+    size_t entrant_count;
     struct party *parties;
     size_t party_count;
 };

@@ -3,6 +3,7 @@
 #include "perf/base/alloc.h"
 #include "perf/base/clock.h"
 
+#include <dlfcn.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -75,7 +76,10 @@ json_t *world_library(void)
     int length;
     MPI_Get_library_version(version, &length);
     version[strcspn(version, ",\n")] = '\0';
-    return new_text(version);
+    Dl_info library = {.dli_fname = ""};
+    dladdr(dlsym(RTLD_DEFAULT, "MPI_Init"), &library);
+    return json_pack("{so so}", "version", new_text(version), "library",
+                     new_text(library.dli_fname));
 }
 
 void world_send(int rank, const json_t *message)

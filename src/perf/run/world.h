@@ -11,7 +11,7 @@ bool world_is_launched(void);
 int world_start(void);
 int world_size(void);
 bool world_interrupted(void);
-/* The MPI library that was loaded, as a new string. */
+/* The MPI library that was loaded: a new object with its "version" and "library". */
 json_t *world_library(void);
 
 /* Does not wait. The message goes out during later calls. */

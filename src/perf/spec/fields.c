@@ -10,11 +10,13 @@
 
 #define TEXT_MAX 4096
 
-const char *const op_names[] = {"send",  "am",  "put",    "get",  "add",   "fadd", "swap",
-                                "cswap", "tag", "stream", "read", "write", NULL};
+const char *const op_names[] = {"send",  "am",     "put",       "get",     "add",  "fadd",
+                                "swap",  "cswap",  "tag",       "stream",  "read", "write",
+                                "load",  "fsync",  "fdatasync", "handoff", "sum",  "copy",
+                                "chase", "upload", "download",  NULL};
 const char *const pattern_names[] = {"pingpong", "stream", NULL};
-const char *const metric_names[] = {"latency", "rate", "bandwidth",      "p50", "p99",
-                                    "p99.9",   "max",  "worst-interval", NULL};
+const char *const metric_names[] = {"latency", "rate", "bandwidth",      "p50",       "p99",
+                                    "p99.9",   "max",  "worst-interval", "load-time", NULL};
 const char *const layout_names[] = {"auto",  "short",  "shortiov", "bcopy",
                                     "zcopy", "contig", "iov",      NULL};
 const char *const wait_names[] = {"poll", "sleep", NULL};
@@ -22,7 +24,20 @@ static const char *const verify_names[] = {"last", "full", NULL};
 static const char *const connect_names[] = {"auto", "ep", "iface", NULL};
 static const char *const thread_mode_names[] = {"single", "serialized", "multi", NULL};
 static const char *const family_names[] = {"auto", "ipv4", "ipv6", NULL};
-static const char *const engine_names[] = {"pread", "pwrite", NULL};
+static const char *const engine_names[] = {"pread", "pwrite", "preadv",   "pwritev",
+                                           "mmap",  "uring",  "requests", NULL};
+static const char *const prefetch_names[] = {"none",     "touch", "willneed", "populate",
+                                             "parallel", "huge",  NULL};
+static const char *const consumer_names[] = {"copy", "resident", "compute", NULL};
+static const char *const access_names[] = {"sequential", "random", NULL};
+static const char *const share_names[] = {"none", "directory", "file", NULL};
+static const char *const pages_names[] = {"auto", "normal", "transparent", "huge", NULL};
+static const char *const numa_names[] = {"local", "node", "interleaved", "sliced", "matrix", NULL};
+const char *const kernel_names[] = {
+#define KERNEL(id, name) name,
+#include "perf/spec/kernels.def"
+#undef KERNEL
+    NULL};
 static const char *const cache_names[] = {"cached", "cold", NULL};
 
 const char *const transport_names[] = {
@@ -50,7 +65,8 @@ const char *const key_names[] = {
 #define ON(name) BIT(TRANSPORT_##name)
 #define ALL (BIT(TRANSPORT_COUNT) - 1)
 #define UCX (ON(uct) | ON(ucp))
-#define NETWORK (ALL & ~(ON(file) | ON(null)))
+#define NETWORK (ALL & ~(ON(file) | ON(memory) | ON(gpu) | ON(null)))
+#define BUFFERED (NETWORK | ON(file) | ON(memory))
 
 const struct field fields[] = {
 #define FIELD(key, kind, ...) {KIND_##kind, offsetof(struct test, key), __VA_ARGS__},
@@ -101,7 +117,7 @@ static bool check_range(const struct field *field, uint64_t value, struct err *e
     struct label label = format_size(bound);
     if (field->kind == KIND_DURATION)
         label = format_quantity(to_seconds((int64_t)bound), DIM_TIME);
-    else if (field->kind == KIND_COUNT)
+    else if (field->kind == KIND_COUNT || field->kind == KIND_THREADS)
         snprintf(label.text, sizeof label.text, "%" PRIu64, bound);
     return fail(err, "must be at %s %s", value < field->least ? "least" : "most", label.text);
 }
@@ -130,6 +146,11 @@ static bool parse_value(const struct field *field, const char *text, void *to, s
     case KIND_NUMBER:
         return parse_number(text, to, err) && (*(double *)to <= (double)field->most ||
                                                fail(err, "must be at most %" PRIu64, field->most));
+    case KIND_SHARE: return parse_share(text, to, err);
+    case KIND_THREADS:
+        *(uint64_t *)to = THREADS_ALL;
+        return strcasecmp(text, "all") == 0 ||
+               (parse_count(text, to, err) && check_range(field, *(uint64_t *)to, err));
     case KIND_LIMIT: return parse_quantity(text, to, err);
     default: return fail(err, "must be a mapping, such as {UCX_RNDV_THRESH: 8k}");
     }
@@ -167,24 +188,32 @@ bool limits_agree(struct quantity min, struct quantity max, struct err *err)
            fail(err, "min %s and max %s measure different things", low.text, high.text);
 }
 
+char *field_values(enum key key)
+{
+    static const char *const kind_names[] = {
+        "text",     "mapping", "",      "true, false", "count",      "size",      "sizes",
+        "duration", "number",  "limit", "CPU list",    "percentage", "count, all"};
+    return fields[key].choices ? join_words(fields[key].choices)
+                               : xformat("%s", kind_names[fields[key].kind]);
+}
+
+char *field_users(enum key key)
+{
+    const char *users[TRANSPORT_COUNT + 1] = {"all"};
+    for (unsigned i = 0, count = 0; i < TRANSPORT_COUNT && fields[key].transports != ALL; i++)
+        if (fields[key].transports & BIT(i))
+            users[count++] = transport_names[i];
+    return join_words(users);
+}
+
 void fields_print(FILE *out)
 {
-    static const char *const kind_names[] = {"text",   "mapping", NULL,      "true, false",
-                                             "count",  "size",    "sizes",   "duration",
-                                             "number", "limit",   "CPU list"};
     fputs("| Key | Transports | Values | Default | Meaning |\n|---|---|---|---|---|\n", out);
     for (enum key key = 0; key < KEY_COUNT; key++) {
-        const struct field *field = &fields[key];
-        const char *users[TRANSPORT_COUNT + 1] = {"all"};
-        for (unsigned i = 0, count = 0; i < TRANSPORT_COUNT && field->transports != ALL; i++)
-            if (field->transports & BIT(i))
-                users[count++] = transport_names[i];
-        char *where = join_words(users);
-        char *choices = field->choices ? join_words(field->choices) : NULL;
-        fprintf(out, "| `%s` | %s | %s | %s | %s |\n", key_names[key], where,
-                choices ? choices : kind_names[field->kind], field->fallback ? field->fallback : "",
-                field->help);
-        free(where);
-        free(choices);
+        char *users = field_users(key), *values = field_values(key);
+        fprintf(out, "| `%s` | %s | %s | %s | %s |\n", key_names[key], users, values,
+                fields[key].fallback ? fields[key].fallback : "", fields[key].help);
+        free(users);
+        free(values);
     }
 }

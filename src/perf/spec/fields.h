@@ -17,6 +17,8 @@ enum kind {
     KIND_NUMBER,
     KIND_LIMIT,
     KIND_CPUS,
+    KIND_SHARE,
+    KIND_THREADS,
 };
 
 struct field {
@@ -44,6 +46,10 @@ void field_default(struct test *test, enum key key);
 
 /* Refuses a min above its max, or of another dimension. */
 bool limits_agree(struct quantity min, struct quantity max, struct err *err);
+
+/* What a key takes, and the transports that have it, as text that the caller frees. */
+char *field_values(enum key key);
+char *field_users(enum key key);
 
 /* Prints the table as Markdown. */
 void fields_print(FILE *out);

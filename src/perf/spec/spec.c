@@ -163,8 +163,11 @@ static bool add_row(struct spec *spec, struct layer *layers, const struct select
     }
     if (selected && spec->count == ROWS_MAX)
         return fail(err, "a run has at most %d rows", ROWS_MAX);
-    if (selected)
-        *APPEND(spec->rows, spec->count) = (struct row){test, .settings = json_incref(settings)};
+    const struct row row = {test, settings, .number = spec->count};
+    if (selected) {
+        *APPEND(spec->rows, spec->count) = row;
+        json_incref(settings);
+    }
     return true;
 }
 

@@ -11,6 +11,7 @@ struct row {
     json_t *settings; /* what the test was parsed from */
     char *origin;     /* file and line */
     char *limit_origin;
+    size_t number; /* its place in the spec */
     char *problem; /* of a batch's combination that cannot run, which costs only its own case */
 };
 

@@ -4,11 +4,9 @@
 #include "perf/base/alloc.h"
 #include "perf/base/text.h"
 #include "perf/spec/fields.h"
+#include "perf/spec/local.h"
 
 #define MIB (UINT64_C(1) << 20)
-
-/* These functions all have `culprit` and `err` in scope. */
-#define refuse(key, ...) (*culprit = KEY_##key, fail(err, __VA_ARGS__))
 
 static bool parse_fields(struct test *test, json_t *settings, enum key *culprit, struct err *err)
 {
@@ -36,7 +34,7 @@ static bool complete_op(struct test *test, enum key *culprit, struct err *err)
 {
     const unsigned ops = transports[test->transport].ops;
     if (!op_is(test, ops)) {
-        const char *names[OP_WRITE + 2] = {0};
+        const char *names[OP_COUNT + 1] = {0};
         for (unsigned op = 0, count = 0; op_names[op]; op++)
             if (ops & BIT(op))
                 names[count++] = op_names[op];
@@ -61,18 +59,24 @@ static bool complete_op(struct test *test, enum key *culprit, struct err *err)
 
 static bool complete_pattern(struct test *test, enum key *culprit, struct err *err)
 {
-    const bool answered = op_is(test, OPS_FETCHING | BIT(OP_READ) | BIT(OP_WRITE));
+    const bool local = op_is(test, OPS_FILE | OPS_MEMORY | OPS_GPU);
+    const bool answered = op_is(test, OPS_FETCHING) || (local && test->op != OP_HANDOFF);
     if (!test->given[KEY_metric]) {
-        if (!test->given[KEY_pattern] && test->transport != TRANSPORT_file)
+        if (!test->given[KEY_pattern] && !local)
             return refuse(metric, "the row needs a metric or a pattern");
         const bool pingpong = test->given[KEY_pattern] && test->pattern == PATTERN_PINGPONG;
-        test->metric = pingpong ? METRIC_LATENCY : METRIC_BANDWIDTH;
+        test->metric = pingpong || op_is(test, OPS_FLUSHING | BIT(OP_CHASE)) ? METRIC_LATENCY
+                                                                             : METRIC_BANDWIDTH;
     }
+    if (test->metric == METRIC_LOAD_TIME && !op_is(test, OPS_READING))
+        return refuse(metric, "load-time is for op read and op load");
     const bool latency = metric_dimension(test->metric) == DIM_TIME;
     if (!test->given[KEY_pattern])
         test->pattern = latency && !answered ? PATTERN_PINGPONG : PATTERN_STREAM;
     if (!test->given[KEY_window])
-        test->window = latency || test->pattern == PATTERN_PINGPONG ? 1 : 32;
+        test->window =
+            (latency && test->metric != METRIC_LOAD_TIME) || test->pattern == PATTERN_PINGPONG ? 1
+                                                                                               : 32;
     if (test->metric == METRIC_WORST_INTERVAL && !test->intervals)
         test->intervals = 10;
 
@@ -83,7 +87,7 @@ static bool complete_pattern(struct test *test, enum key *culprit, struct err *e
             return refuse(bidirectional, "bidirectional is for pattern stream");
         if (test->intervals)
             return refuse(pattern, "intervals and worst-interval are for pattern stream");
-    } else if (latency) {
+    } else if (latency && test->metric != METRIC_LOAD_TIME) {
         /* Overlapping messages would make the time per message read as a latency far too low. */
         if (!answered && test->transport != TRANSPORT_null)
             return refuse(metric,
@@ -155,7 +159,7 @@ static bool check_size(const struct test *test, uint64_t size, enum key *culprit
         if (test->header > (test->iov.count ? test->iov.at[0] : size))
             return refuse(header, "the header is longer than the message's first segment");
     }
-    if (test->file_size && size > test->file_size)
+    if (test->file_size && size > test->file_size && !test->given[KEY_offset])
         return refuse(file_size, "the file is smaller than one message");
     return true;
 }
@@ -163,7 +167,10 @@ static bool check_size(const struct test *test, uint64_t size, enum key *culprit
 static bool complete_sizes(struct test *test, enum key *culprit, struct err *err)
 {
     if (!test->given[KEY_size])
-        test->size = (struct list){1, {test->transport == TRANSPORT_file ? MIB : 8}};
+        test->size = (struct list){1,
+                                   {test->transport == TRANSPORT_file   ? MIB
+                                    : op_is(test, OPS_MEMORY | OPS_GPU) ? 1024 * MIB
+                                                                        : 8}};
     if (!complete_iov(test, culprit, err))
         return false;
     for (unsigned i = 0; i < test->size.count; i++) {
@@ -186,6 +193,17 @@ static bool check_limits(const struct test *test, enum key *culprit, struct err 
     return limits_agree(test->min, test->max, err);
 }
 
+static bool complete_buffers(struct test *test, enum key *culprit, struct err *err)
+{
+    if (test->given[KEY_node] && !test->given[KEY_numa])
+        test->numa = NUMA_NODE;
+    if (test->given[KEY_node] != (test->numa == NUMA_NODE))
+        return refuse(numa, "numa: node and a node's number go together, such as node: 1");
+    if (test->numa == NUMA_MATRIX && test->transport != TRANSPORT_memory)
+        return refuse(numa, "numa: matrix is for transport memory");
+    return true;
+}
+
 static bool complete_rest(struct test *test, enum key *culprit, struct err *err)
 {
     const bool pingpong = test->pattern == PATTERN_PINGPONG;
@@ -198,11 +216,17 @@ static bool complete_rest(struct test *test, enum key *culprit, struct err *err)
     if (pingpong && !op_is(test, OPS_TWO_SIDED))
         test->wait = WAIT_POLL; /* a remote write raises no event */
 
-    const enum engine engine = test->op == OP_WRITE ? ENGINE_PWRITE : ENGINE_PREAD;
-    if (test->given[KEY_engine] && test->engine != engine)
-        return refuse(engine, "engine pread is for op read, and pwrite for op write");
-    test->engine = engine;
-    return true;
+    test->ends = transports[test->transport].ends;
+    if (test->threads == THREADS_ALL && test->ends == 2)
+        return refuse(threads, "threads: all is for file and memory rows; give a number");
+    return complete_buffers(test, culprit, err) && complete_local(test, culprit, err);
+}
+
+enum memory test_memory(const struct test *test)
+{
+    static const char *const names[] = {"host", "cuda", NULL};
+    const int index = word_index(names, test->memory);
+    return index < 0 ? MEMORY_OTHER : (enum memory)index;
 }
 
 bool test_parse(struct test *test, json_t *settings, enum key *culprit, struct err *err)

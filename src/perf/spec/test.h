@@ -5,7 +5,8 @@
 #include "perf/base/units.h"
 
 #define BIT(n) (1U << (n))
-#define THREADS_MAX 256
+#define THREADS_MAX 1024
+#define THREADS_ALL 0
 #define STREAMS_MAX 128
 
 /* The names of these enums' values are in fields.c. */
@@ -22,14 +23,30 @@ enum op {
     OP_STREAM,
     OP_READ,
     OP_WRITE,
+    OP_LOAD,
+    OP_FSYNC,
+    OP_FDATASYNC,
+    OP_HANDOFF,
+    OP_SUM,
+    OP_COPY,
+    OP_CHASE,
+    OP_UPLOAD,
+    OP_DOWNLOAD,
+    OP_COUNT,
 };
 #define OPS_ATOMIC (BIT(OP_ADD) | BIT(OP_FADD) | BIT(OP_SWAP) | BIT(OP_CSWAP))
 /* The receiver takes part in each message. */
-#define OPS_TWO_SIDED (BIT(OP_SEND) | BIT(OP_AM) | BIT(OP_TAG) | BIT(OP_STREAM))
+#define OPS_TWO_SIDED (BIT(OP_SEND) | BIT(OP_AM) | BIT(OP_TAG) | BIT(OP_STREAM) | BIT(OP_HANDOFF))
 /* Each one brings an answer back, so its completion proves its delivery. */
 #define OPS_FETCHING (BIT(OP_GET) | BIT(OP_FADD) | BIT(OP_SWAP) | BIT(OP_CSWAP))
 #define OPS_UCT (BIT(OP_AM) | BIT(OP_PUT) | BIT(OP_GET) | OPS_ATOMIC)
 #define OPS_UCP (OPS_UCT | BIT(OP_TAG) | BIT(OP_STREAM))
+
+#define OPS_READING (BIT(OP_READ) | BIT(OP_LOAD))
+#define OPS_FLUSHING (BIT(OP_FSYNC) | BIT(OP_FDATASYNC))
+#define OPS_FILE (OPS_READING | OPS_FLUSHING | BIT(OP_WRITE) | BIT(OP_HANDOFF))
+#define OPS_MEMORY (BIT(OP_SUM) | BIT(OP_WRITE) | BIT(OP_COPY) | BIT(OP_CHASE))
+#define OPS_GPU (BIT(OP_SUM) | BIT(OP_UPLOAD) | BIT(OP_DOWNLOAD))
 
 enum pattern { PATTERN_PINGPONG, PATTERN_STREAM };
 enum metric {
@@ -41,6 +58,7 @@ enum metric {
     METRIC_P999,
     METRIC_MAX,
     METRIC_WORST_INTERVAL,
+    METRIC_LOAD_TIME,
 };
 enum layout {
     LAYOUT_AUTO,
@@ -56,8 +74,37 @@ enum verify { VERIFY_LAST, VERIFY_FULL };
 enum connect { CONNECT_AUTO, CONNECT_EP, CONNECT_IFACE };
 enum thread_mode { THREAD_SINGLE, THREAD_SERIALIZED, THREAD_MULTI };
 enum family { FAMILY_AUTO, FAMILY_IPV4, FAMILY_IPV6 };
-enum engine { ENGINE_PREAD, ENGINE_PWRITE };
+enum engine {
+    ENGINE_PREAD,
+    ENGINE_PWRITE,
+    ENGINE_PREADV,
+    ENGINE_PWRITEV,
+    ENGINE_MMAP,
+    ENGINE_URING,
+    ENGINE_REQUESTS
+};
+enum prefetch {
+    PREFETCH_NONE,
+    PREFETCH_TOUCH,
+    PREFETCH_WILLNEED,
+    PREFETCH_POPULATE,
+    PREFETCH_PARALLEL,
+    PREFETCH_HUGE
+};
+enum consumer { CONSUMER_COPY, CONSUMER_RESIDENT, CONSUMER_COMPUTE };
+enum access { ACCESS_SEQUENTIAL, ACCESS_RANDOM };
+enum share { SHARE_NONE, SHARE_DIRECTORY, SHARE_FILE };
+enum memory { MEMORY_HOST, MEMORY_CUDA, MEMORY_OTHER };
+enum pages { PAGES_AUTO, PAGES_NORMAL, PAGES_TRANSPARENT, PAGES_HUGE };
+enum numa { NUMA_LOCAL, NUMA_NODE, NUMA_INTERLEAVED, NUMA_SLICED, NUMA_MATRIX };
 enum cache { CACHE_CACHED, CACHE_COLD };
+
+enum kernel {
+#define KERNEL(id, name) KERNEL_##id,
+#include "perf/spec/kernels.def"
+#undef KERNEL
+    KERNEL_COUNT
+};
 
 enum transport {
 #define TRANSPORT(name, ...) TRANSPORT_##name,
@@ -90,25 +137,32 @@ enum key {
 #define TYPE_SIZES struct list
 #define TYPE_DURATION int64_t /* nanoseconds */
 #define TYPE_NUMBER double
+#define TYPE_SHARE double
+#define TYPE_THREADS uint64_t
 #define TYPE_LIMIT struct quantity
 
 struct test {
 #define FIELD(key, kind, ...) TYPE_##kind key;
 #include "perf/spec/fields.def"
 #undef FIELD
+    unsigned ends;         /* ranks in one flow */
     bool given[KEY_COUNT]; /* by the user, as opposed to a default */
 };
 
 extern const struct transport_info transports[TRANSPORT_COUNT];
 /* Each ends with NULL. */
 extern const char *const transport_names[],
-    *const op_names[], *const pattern_names[], *const metric_names[], *const layout_names[],
-                                                                          *const wait_names[],
-                                                                              *const key_names[];
+    *const op_names[], *const pattern_names[],
+                           *const metric_names[], *const layout_names[], *const wait_names[],
+                                                                             *const kernel_names[],
+                                                                                 *const key_names[];
 
 /* Builds a test from `settings`, an object of texts by key, which must outlive it. On failure
  * `culprit` is the key at fault. */
 bool test_parse(struct test *test, json_t *settings, enum key *culprit, struct err *err);
+
+/* The row's memory type. Types that we know only by name make an error for the case alone. */
+enum memory test_memory(const struct test *test);
 
 static inline bool op_is(const struct test *test, unsigned ops)
 {

@@ -12,11 +12,13 @@
 #include <unistd.h>
 
 /* Each is [number, core], where hardware threads of one core share the second. */
-static json_t *allowed_cpus(hwloc_topology_t topology)
+static json_t *allowed_cpus(hwloc_topology_t topology, bool bound)
 {
     json_t *cpus = json_array();
-    hwloc_cpuset_t allowed = allocated(hwloc_bitmap_alloc());
-    hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
+    hwloc_cpuset_t allowed =
+        allocated(hwloc_bitmap_dup(hwloc_topology_get_allowed_cpuset(topology)));
+    if (bound)
+        hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
     for (int cpu = hwloc_bitmap_first(allowed); cpu >= 0; cpu = hwloc_bitmap_next(allowed, cpu)) {
         hwloc_obj_t unit = hwloc_get_pu_obj_by_os_index(topology, (unsigned)cpu);
         hwloc_obj_t core =
@@ -49,6 +51,18 @@ static json_t *cpu_model(hwloc_topology_t topology)
     return text;
 }
 
+/* Memory is in whole GiB, since like hosts differ by a few pages. */
+static json_t *describe_memory(hwloc_topology_t topology)
+{
+    const struct hwloc_obj *cache = hwloc_get_obj_by_type(topology, HWLOC_OBJ_L1CACHE, 0);
+    const long page = sysconf(_SC_PAGESIZE);
+    return json_pack("{si si si si si}", "cpu_count", (int)sysconf(_SC_NPROCESSORS_ONLN),
+                     "numa_nodes", hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE),
+                     "memory_gib", (int)((sysconf(_SC_PHYS_PAGES) * page + (1 << 29)) >> 30),
+                     "page_size", (int)page, "cache_line",
+                     cache ? (int)cache->attr->cache.linesize : 0);
+}
+
 static json_t *ucx_settings(void)
 {
     json_t *settings = json_object();
@@ -71,9 +85,11 @@ bool host_describe(json_t *reply, struct err *err)
         return fail(err, "cannot identify the host: %m");
     const bool loaded = hwloc_topology_load(topology) == 0;
     if (loaded) {
-        json_t *cpus = allowed_cpus(topology);
+        json_t *cpus = allowed_cpus(topology, true);
         const int first = (int)json_integer_value(json_array_get(json_array_get(cpus, 0), 0));
         json_object_set_new(reply, "cpus", cpus);
+        json_object_set_new(reply, "host_cpus", allowed_cpus(topology, false));
+        json_object_set_new(reply, "online_cpus", json_integer(sysconf(_SC_NPROCESSORS_ONLN)));
         json_object_set_new(reply, "host", new_text(system.nodename));
         json_object_set_new(reply, "boot_id",
                             new_text(sysfs_line("/proc/sys/kernel/random/boot_id").text));
@@ -85,6 +101,7 @@ bool host_describe(json_t *reply, struct err *err)
                 new_text(sysfs_line("/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", first)
                              .text),
                 "ucx", ucx_describe(), "env", ucx_settings()));
+        json_object_update_new(json_object_get(reply, "fingerprint"), describe_memory(topology));
     }
     hwloc_topology_destroy(topology);
     return loaded || fail(err, "hwloc cannot read the host's topology");
@@ -114,4 +131,16 @@ bool host_place(const json_t *end, struct err *err)
     numa_bitmask_free(cpus);
     prefer_node(json_object_get(end, "numa_node"));
     return ok;
+}
+
+int host_start_helper(pthread_t *thread, void *(*work)(void *), void *arg)
+{
+    pthread_attr_t attributes;
+    cpu_set_t any;
+    memset(&any, 0xff, sizeof any);
+    pthread_attr_init(&attributes);
+    pthread_attr_setaffinity_np(&attributes, sizeof any, &any);
+    const int error = pthread_create(thread, &attributes, work, arg);
+    pthread_attr_destroy(&attributes);
+    return error;
 }

@@ -7,6 +7,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <string.h>
+
+/* Each run has its own range of seeds: half for the warm-up, half for the timed legs. */
+#define TIMED_SEEDS (UINT64_C(1) << 41)
 
 struct crew {
     const struct session *session;
@@ -15,6 +19,8 @@ struct crew {
     size_t finished;
     const struct err *failure;
     atomic_size_t gathered;
+    pthread_barrier_t barrier;
+    bool priming;
 };
 
 struct runner {
@@ -23,6 +29,7 @@ struct runner {
     struct link *link;
     const json_t *order; /* "count", "warmup", and a "chunk" if it is to be sampled */
     uint64_t seed;
+    size_t gatherings;
 
     struct histogram *histogram;
     int64_t start_ns, timed_ns, round_trip_ns;
@@ -30,11 +37,35 @@ struct runner {
     int first_cpu, last_cpu;
 };
 
-static bool prepare(const struct backend *backend, struct link *link, const struct leg *leg)
+/* A barrier that keeps serving the peer, whose thread may be waiting for this link. */
+static void gather(struct runner *runner)
 {
+    struct crew *crew = runner->crew;
+    const struct session *session = crew->session;
+    if (!session->backend->idle) {
+        pthread_barrier_wait(&crew->barrier);
+        return;
+    }
+    runner->gatherings++;
+    for (crew->gathered++; crew->gathered < runner->gatherings * session->count; sleep_ns(10 * US))
+        session->backend->idle(runner->link);
+}
+
+/* Threads without a peer share a file or a memory bus, so none may prepare or check while another
+ * is on the clock. */
+static void keep_in_step(struct runner *runner)
+{
+    if (runner->link->test->ends == 1 && runner->crew->session->count > 1)
+        gather(runner);
+}
+
+static bool prepare(struct runner *runner, const struct leg *leg)
+{
+    const struct backend *backend = runner->crew->session->backend;
+    keep_in_step(runner);
     if (backend->prepare)
-        return backend->prepare(link, leg);
-    payload_prepare(&link->payload, leg->count, leg->seed);
+        return backend->prepare(runner->link, leg);
+    payload_prepare(&runner->link->payload, leg->count, leg->seed);
     return true;
 }
 
@@ -44,59 +75,74 @@ static bool verify(const struct backend *backend, struct link *link, const struc
                            : payload_verify(&link->payload, leg->count, leg->seed, link->err);
 }
 
+static struct leg next_leg(struct runner *runner, uint64_t count, bool timed)
+{
+    return (struct leg){.count = MIN(count, runner->link->leg_max),
+                        .seed = runner->seed++,
+                        .histogram = timed ? runner->histogram : NULL,
+                        .chunk = (uint64_t)get_int(runner->order, "chunk")};
+}
+
 /* A warm-up is not checked: the pause would let the link go idle just before the clock starts. */
-static bool run_legs(struct runner *runner, uint64_t count, bool timed)
+static bool run_leg(struct runner *runner, struct leg *leg, bool timed)
 {
     const struct backend *backend = runner->crew->session->backend;
     struct link *link = runner->link;
-    while (count > 0) {
-        struct leg leg = {.count = MIN(count, link->leg_max),
-                          .seed = runner->seed++,
-                          .histogram = timed ? runner->histogram : NULL,
-                          .chunk = (uint64_t)get_int(runner->order, "chunk")};
-        count -= leg.count;
-        if (!prepare(backend, link, &leg))
-            return false;
-        const int64_t wall_ns = now_ns();
-        const int64_t busy_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        if (!backend->run(link, &leg))
-            return false;
-        if (!timed)
-            continue;
+    keep_in_step(runner);
+    const int64_t wall_ns = now_ns();
+    const int64_t busy_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!backend->run(link, leg))
+        return false;
+    if (timed) {
         runner->busy_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - busy_ns;
         runner->wall_ns += now_ns() - wall_ns;
-        runner->start_ns = runner->start_ns ? runner->start_ns : leg.start_ns;
-        runner->timed_ns += leg.end_ns - leg.start_ns;
-        runner->round_trip_ns = leg.round_trip_ns;
-        if (!verify(backend, link, &leg))
+        runner->start_ns = runner->start_ns ? runner->start_ns : leg->start_ns;
+        runner->timed_ns += leg->end_ns - leg->start_ns;
+        runner->round_trip_ns = leg->round_trip_ns;
+    }
+    keep_in_step(runner);
+    if (timed && !verify(backend, link, leg))
+        return false;
+    if (backend->release)
+        backend->release(link);
+    return true;
+}
+
+static bool warm_up(struct runner *runner)
+{
+    for (uint64_t count = (uint64_t)get_int(runner->order, "warmup"); count > 0;) {
+        struct leg leg = next_leg(runner, count, false);
+        if (!prepare(runner, &leg) || !run_leg(runner, &leg, false))
             return false;
+        count -= leg.count;
     }
     return true;
 }
 
-/* A barrier that keeps serving the peer, whose thread may be waiting for this link. */
-static void gather(struct runner *runner, size_t times)
-{
-    struct crew *crew = runner->crew;
-    crew->gathered++;
-    while (crew->gathered < times * crew->session->count) {
-        if (crew->session->backend->idle)
-            crew->session->backend->idle(runner->link);
-        sleep_ns(10 * US);
-    }
-}
-
 static bool run_link(struct runner *runner)
 {
-    if (!host_place(runner->link->end, runner->link->err) ||
-        !run_legs(runner, (uint64_t)get_int(runner->order, "warmup"), false))
+    const struct session *session = runner->crew->session;
+    uint64_t count = (uint64_t)get_int(runner->order, "count");
+    if (!host_place(runner->link->end, runner->link->err) || (!session->primed && !warm_up(runner)))
         return false;
-    gather(runner, 1);
+    runner->seed = session->seed + TIMED_SEEDS;
+    struct leg leg = next_leg(runner, count, true);
+    if (!session->primed && !prepare(runner, &leg))
+        return false;
+    gather(runner);
+    if (runner->crew->priming)
+        return true;
     runner->first_cpu = sched_getcpu();
-    if (!run_legs(runner, (uint64_t)get_int(runner->order, "count"), true))
-        return false;
+    for (bool more = true; more;) {
+        if (!run_leg(runner, &leg, true))
+            return false;
+        more = (count -= leg.count) > 0;
+        leg = next_leg(runner, count, true);
+        if (more && !prepare(runner, &leg))
+            return false;
+    }
     runner->last_cpu = sched_getcpu();
-    gather(runner, 2);
+    gather(runner);
     return true;
 }
 
@@ -158,7 +204,9 @@ bool session_run(struct session *session, json_t *request, json_t *reply, struct
     crew.finished = crew.gathered = 0;
     runners = xcalloc(session->count, sizeof *runners);
     session->lingering = false;
-    session->seed += UINT64_C(1) << 40;
+    session->seed += session->primed ? 0 : 2 * TIMED_SEEDS;
+    crew.priming = strcmp(get_text(request, "phase"), "prime") == 0;
+    pthread_barrier_init(&crew.barrier, NULL, (unsigned)MAX(session->count, 1));
     json_incref(request);
     for (size_t i = 0; i < session->count; i++) {
         const json_t *order = json_array_get(json_object_get(request, "links"), i);
@@ -182,6 +230,8 @@ bool session_run(struct session *session, json_t *request, json_t *reply, struct
         json_array_append_new(timings, report(&runners[i]));
         free(runners[i].histogram);
     }
+    pthread_barrier_destroy(&crew.barrier);
+    session->primed = crew.priming;
     free(runners);
     json_decref(request);
     session->lingering = true;

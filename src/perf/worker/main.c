@@ -22,8 +22,8 @@ static const struct {
     bool (*serve)(struct session *session, json_t *request, json_t *reply, struct err *err);
 } phases[] = {
     {"describe", describe},       {"discover", session_discover}, {"open", session_open},
-    {"connect", session_connect}, {"run", session_run},           {"rest", session_rest},
-    {"close", session_close},
+    {"connect", session_connect}, {"prime", session_run},         {"run", session_run},
+    {"rest", session_rest},       {"close", session_close},
 };
 
 static bool serve(struct session *session, json_t *request, json_t *reply, struct err *err)

@@ -1,6 +1,5 @@
 #include "perf/worker/session.h"
 
-#include "mem/buffer.h"
 #include "perf/base/alloc.h"
 #include "perf/spec/fields.h"
 #include "perf/worker/host.h"
@@ -40,6 +39,9 @@ static bool open_link(struct session *session, const json_t *end, json_t *opened
                           .initiator = get_flag(end, "initiator"),
                           .end = end,
                           .err = &session->errs[session->count],
+                          .first = session->count ? session->links[0] : link,
+                          .thread = (unsigned)(session->count % test->threads),
+                          .token = get_text(session->request, "token"),
                           .leg_max = UINT64_MAX,
                           .granule = 1,
                           .details = json_object()};
@@ -47,11 +49,8 @@ static bool open_link(struct session *session, const json_t *end, json_t *opened
     json_auto_t *address = json_object();
     if (!session->backend->open(link, address))
         return link_failed(link, err);
-    if (test->verify == VERIFY_FULL)
+    if (test->verify == VERIFY_FULL && !link->checks_itself)
         link->leg_max = MIN(link->leg_max, link->payload.slots);
-    const int node = link->payload.memory ? memory_node(link->payload.memory) : -1;
-    if (node >= 0)
-        json_object_set_new(link->details, "memory_node", json_integer(node));
     json_array_append_new(
         opened, json_pack("{sO sI}", "address", address, "granule", (json_int_t)link->granule));
     return true;
@@ -66,7 +65,10 @@ bool session_open(struct session *session, json_t *request, json_t *reply, struc
     if (!test_parse(&session->test, json_object_get(request, "settings"), &culprit, err))
         return false;
     session->request = json_incref(request);
+    session->test.threads = (uint64_t)MAX(get_int(request, "threads"), 1);
     session->backend = backends[session->test.transport];
+    if (session->backend->choose)
+        session->backend = session->backend->choose(&session->test);
     session->seed = (uint64_t)get_int(request, "seed");
     session->links = xcalloc(json_array_size(ends), sizeof(struct link *));
     session->errs = xcalloc(json_array_size(ends), sizeof *session->errs);
@@ -76,7 +78,10 @@ bool session_open(struct session *session, json_t *request, json_t *reply, struc
     for (size_t i = 0; i < json_array_size(ends); i++)
         if (!open_link(session, json_array_get(ends, i), opened, err))
             return false;
-    return true;
+    /* By now, even a buffer that the threads share has all been touched. */
+    const struct link *last = session->count ? session->links[session->count - 1] : NULL;
+    return !last || !last->buffer.base ||
+           buffer_inspect(last->buffer, last->test, last->end, last->details, err);
 }
 
 bool session_connect(struct session *session, json_t *request, json_t *reply, struct err *err)
@@ -105,10 +110,10 @@ bool session_close(struct session *session, json_t *request, json_t *reply, stru
 {
     json_t *details = json_array();
     json_object_set_new(reply, "links", details);
-    for (size_t i = 0; i < session->count; i++) {
+    for (size_t i = session->count; i-- > 0;) {
         if (session->backend->close)
             session->backend->close(session->links[i]);
-        json_array_append_new(details, session->links[i]->details);
+        json_array_insert_new(details, 0, session->links[i]->details);
         free(session->links[i]);
     }
     free(session->links);

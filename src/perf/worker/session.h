@@ -12,12 +12,14 @@ struct session {
     struct err *errs;
     size_t count;
     uint64_t seed;
+    bool primed;    /* the next run has been warmed up, and its first leg prepared */
     bool lingering; /* the peer may still need us to make progress */
 };
 
 bool session_discover(struct session *session, json_t *request, json_t *reply, struct err *err);
 bool session_open(struct session *session, json_t *request, json_t *reply, struct err *err);
 bool session_connect(struct session *session, json_t *request, json_t *reply, struct err *err);
+/* Also serves "prime", which does all of a run that comes before its clock starts. */
 bool session_run(struct session *session, json_t *request, json_t *reply, struct err *err);
 /* Ends the lingering. Both ends do this before either closes, or one would see the other vanish. */
 bool session_rest(struct session *session, json_t *request, json_t *reply, struct err *err);

@@ -1,0 +1,18 @@
+# Floors that catch a broken path. A slow node shows against its fleet, or against limits from
+# `perftest calibrate`.
+version: 1
+limits:
+  - transport: memory
+    source: about a tenth of what we measure on a 2-vCPU AMD EPYC virtual machine
+    limits:
+      - {name: ["sum*", "memory *", numa bandwidth], size: 1GiB, min: 2 GB/s, max: 20 TB/s}
+      - {name: ["sum serial *", sum kahan],          size: 1GiB, min: 150 MB/s, max: 100 GB/s}
+      - {name: memory latency,                       size: 16KiB, min: 0.1 ns, max: 10 ns}
+      - {name: [memory latency, numa latency],       size: 1GiB,  min: 5 ns,   max: 1.5 us}
+
+  - transport: gpu
+    source: a floor that any working GPU, or OpenCL on a CPU, clears; not measured on a GPU
+    limits:
+      - {name: "gpu sum *",                  size: 1GiB,  min: 50 GB/s}
+      - {name: [gpu upload, gpu download],   size: 64MiB, min: 1 GB/s}
+      - {name: "opencl sum *",               size: 64MiB, min: 20 MB/s}

@@ -1,0 +1,10 @@
+# RoCE at 100 Gb/s, one port. Published pass marks for other tools; we have measured none of them.
+version: 1
+limits:
+  - tl: ["rc_*", "dc_*"]
+    same_host: false
+    limits:
+      - {metric: bandwidth, size: 1MiB..1TiB, min: 96 Gb/s,
+         source: "the health checks of github.com/oracle-quickstart/oci-hpc, whose link speeds we inferred"}
+      - {name: [rdma latency, put latency, am latency, tag latency], wait: poll, size: 0..8, max: 5 us,
+         source: "the health checks of github.com/oracle-quickstart/oci-hpc, whose link speeds we inferred"}

@@ -1,0 +1,151 @@
+/* Before and after each leg on one file: eviction, and the check of the data. */
+#include "io/blocks.h"
+
+#include "io/cache.h"
+#include "io/transfer.h"
+#include "perf/base/pattern.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+bool blocks_sync(struct blocks_link *file)
+{
+    const bool wanted = file->unsynced;
+    file->unsynced = false;
+    return !wanted || fdatasync(file->fd) == 0 || fail(file->link.err, "cannot sync the file: %m");
+}
+
+static size_t slots_used(const struct blocks_link *file, const struct leg *leg)
+{
+    return MIN(leg->count, file->link.payload.slots);
+}
+
+static char *span_at(const struct blocks_link *file, size_t slot, size_t within)
+{
+    return file->buffer.base + slot * file->link.payload.slot_bytes +
+           within / file->span * file->pitch;
+}
+
+/* A file that the row was given may never have been read. */
+static bool warm_slice(struct blocks_link *file)
+{
+    const uint64_t end = file->start + file->blocks * file->link.size;
+    for (uint64_t offset = file->start; !file->warm && offset < end; offset += STAGING_BYTES)
+        if (!transfer(READING, file->fd, file->staging.base, MIN(end - offset, STAGING_BYTES),
+                      offset, file->link.err))
+            return false;
+    return file->warm = true;
+}
+
+static bool blocks_prepare(struct link *link, const struct leg *leg)
+{
+    struct blocks_link *file = blocks_of(link);
+    const struct test *test = link->test;
+    const bool reading = op_is(test, OPS_READING);
+    file->seed = leg->seed;
+    file->leg_first = file->next = blocks_start_afresh(test) ? 0 : file->next;
+    for (size_t slot = 0; !reading && slot < slots_used(file, leg); slot++)
+        for (size_t within = 0; within < link->size; within += file->span)
+            pattern_fill(span_at(file, slot, within), MIN(file->span, link->size - within),
+                         leg->seed, slot * link->size + within);
+    /* What was written before the clock starts must not be synced on the clock. */
+    file->unsynced = test->sync || op_is(test, OPS_FLUSHING);
+    if (!blocks_sync(file))
+        return false;
+    file->unsynced = test->sync;
+    if (reading && test->cache != CACHE_COLD && (test->path || test->share == SHARE_FILE))
+        return warm_slice(file);
+    if (link->thread == 0 && (test->cache == CACHE_COLD || test->direct) &&
+        !cache_evict(file->plain_fd, file->file_bytes, link->err))
+        return false;
+    file->fetched_bytes = cache_fetched_bytes();
+    return true;
+}
+
+static bool blocks_run(struct link *link, struct leg *leg)
+{
+    return blocks_of(link)->engine->run(link, leg);
+}
+
+/* A scratch file's data is known. A given file's is what a plain read gives. */
+static bool check_read(struct blocks_link *file, const char *bytes, size_t size, uint64_t offset)
+{
+    const struct blocks_link *first = blocks_of(file->link.first);
+    size_t good = 0;
+    if (!file->link.test->path)
+        good = pattern_mismatch(bytes, size, first->file_seed, offset);
+    for (size_t done = 0; file->link.test->path && good == done && done < size;
+         done += STAGING_BYTES) {
+        const size_t part = MIN(size - done, STAGING_BYTES);
+        if (!transfer(READING, first->plain_fd, file->staging.base, part, offset + done,
+                      file->link.err))
+            return false;
+        if (memcmp(bytes + done, file->staging.base, part) == 0)
+            good += part;
+        else
+            while (bytes[good] == file->staging.base[good - done])
+                good++;
+    }
+    return good == size || wrong_file_data(offset + good, file->link.err);
+}
+
+static bool verify_read(struct blocks_link *file, const struct leg *leg)
+{
+    struct link *link = &file->link;
+    const uint64_t bytes = leg->count * link->size * link->test->threads;
+    if (link->thread == 0 && link->test->cache == CACHE_COLD &&
+        !cache_was_missed(file->fetched_bytes, link->test->share == SHARE_FILE ? bytes / 2 : bytes,
+                          link->err))
+        return false;
+    if (file->twin.cuda) {
+        memset(file->buffer.base, 0, file->buffer.bytes);
+        if (!twin_copy(&file->twin, 0, file->buffer.bytes, false, link->err))
+            return false;
+    }
+    for (size_t slot = 0; slot < slots_used(file, leg); slot++)
+        for (size_t within = 0; within < file->kept; within += file->span)
+            if (!check_read(file, span_at(file, slot, within), MIN(file->span, file->kept - within),
+                            file->offsets[slot] + link->size - file->kept + within))
+                return false;
+    return true;
+}
+
+/* Reads back the last write to each block. */
+static bool verify_written(struct blocks_link *file, const struct leg *leg)
+{
+    struct link *link = &file->link;
+    for (uint64_t message = leg->count - MIN(leg->count, file->blocks); message < leg->count;
+         message++) {
+        const uint64_t offset = block_offset(file, (file->leg_first + message) % file->blocks);
+        if (!label_check_file(blocks_of(link->first)->plain_fd, offset, link->size,
+                              block_data(file, message % link->payload.slots, offset),
+                              file->staging, link->err))
+            return false;
+    }
+    return true;
+}
+
+static bool blocks_verify(struct link *link, const struct leg *leg)
+{
+    struct blocks_link *file = blocks_of(link);
+    return (!file->engine->finish || file->engine->finish(file, leg)) &&
+           (op_is(link->test, OPS_READING) ? verify_read(file, leg) : verify_written(file, leg));
+}
+
+static void blocks_release(struct link *link)
+{
+    struct blocks_link *file = blocks_of(link);
+    if (file->engine->release)
+        file->engine->release(file);
+}
+
+const struct backend blocks_backend = {
+    .link_size = sizeof(struct blocks_link),
+    .open = blocks_open,
+    .connect = blocks_connect,
+    .prepare = blocks_prepare,
+    .run = blocks_run,
+    .verify = blocks_verify,
+    .release = blocks_release,
+    .close = blocks_close,
+};

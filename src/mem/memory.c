@@ -1,0 +1,231 @@
+/* Rows on a host's memory. The threads share one array, a slice each, and a message is one pass
+ * over it. For op chase, a message is one load. */
+#include "mem/sum.h"
+#include "mem/summand.h"
+#include "perf/base/alloc.h"
+#include "perf/base/pattern.h"
+#include "perf/base/sysfs.h"
+#include "transports/solo.h"
+
+#include <numa.h>
+#include <string.h>
+
+#define LINE 64
+#define COPY_SEED 0x6d656d
+
+struct memory_link {
+    struct link link;
+    struct buffer whole, copy; /* the first thread's */
+    char *array, *target;
+    size_t offset, bytes; /* of this thread's slice */
+
+    enum kernel kernel;
+    sum_function *sum;
+    double result, exact;
+    void *position; /* of the chase */
+    size_t line;    /* where it began */
+    int cpus[THREADS_MAX];
+};
+
+static struct memory_link *memory_of(struct link *link)
+{
+    return (struct memory_link *)link;
+}
+
+INLINE enum posted post(struct link *link, int variant, bool echo, const struct cursor *at)
+{
+    struct memory_link *memory = memory_of(link);
+    char *slice = memory->array + memory->offset;
+    if (variant == OP_SUM)
+        memory->result = memory->sum((const float *)slice, memory->bytes / sizeof(float));
+    else if (variant == OP_WRITE)
+        memset(slice, (int)(at->index | 0x80), memory->bytes);
+    else if (variant == OP_COPY)
+        memcpy(memory->target + memory->offset, slice, memory->bytes);
+    else
+        memory->position = *(void **)memory->position;
+    /* Every pass must be made, although only the last is looked at. */
+    if (variant != OP_CHASE)
+        __asm__ volatile("" : : : "memory");
+    return POST_DONE;
+}
+
+SYNCHRONOUS
+
+/* One cycle through all lines, in an order that no prefetcher follows: a linear congruential
+ * generator of full period, which steps over the numbers past the end. */
+static size_t next_line(size_t line, size_t lines)
+{
+    const size_t mask = lines > 1 ? SIZE_MAX >> __builtin_clzl(lines - 1) : 0;
+    do
+        line = (line * 0x2545f4914f6cdd1d + 0x9e3779b97f4a7c15) & mask;
+    while (line >= lines);
+    return line;
+}
+
+static bool lay_chase(struct memory_link *memory)
+{
+    char *slice = memory->position = memory->array + memory->offset;
+    const size_t lines = memory->bytes / LINE;
+    for (size_t line = 0; line < lines; line++)
+        *(void **)(slice + line * LINE) = slice + next_line(line, lines) * LINE;
+    return lines > 0 ||
+           fail_unable(memory->link.err, "a chase needs at least %d bytes a thread", LINE);
+}
+
+static bool fill_and_try(struct memory_link *memory)
+{
+    struct link *link = &memory->link;
+    float *array = (float *)memory->array;
+    const size_t first = memory->offset / sizeof(float), count = memory->bytes / sizeof(float);
+    memory->kernel = link->test->kernel == KERNEL_AUTO ? sum_default() : link->test->kernel;
+    if (!(memory->sum = sum_find(memory->kernel)))
+        return fail_unable(link->err, "this CPU lacks the instructions of kernel %s",
+                           kernel_names[memory->kernel]);
+    json_object_set_new(link->details, "kernel", json_string(kernel_names[memory->kernel]));
+    const double exact =
+        summand_fill(array, first, count, link->size / sizeof(float), SUMMAND_EXACT);
+    if (!summand_check(link, SUMMAND_EXACT, memory->sum(array + first, count), exact, 0))
+        return false;
+    memory->exact = summand_fill(array, first, count, link->size / sizeof(float), SUMMAND_ROUNDING);
+    return true;
+}
+
+/* OpenMP runs its own threads, on the CPUs of ours. So the first link takes over every slice. */
+static void hand_to_team(struct memory_link *memory)
+{
+    struct memory_link *first = memory_of(memory->link.first);
+    first->cpus[memory->link.thread] = (int)get_int(memory->link.end, "cpu");
+    if (memory == first)
+        return;
+    first->bytes += memory->bytes;
+    first->exact += memory->exact;
+    memory->bytes = 0;
+}
+
+static size_t slice_start(const struct link *link, size_t thread)
+{
+    return thread == link->test->threads ? link->size
+                                         : link->size / link->test->threads * thread / LINE * LINE;
+}
+
+/* Each link is opened on its own CPU, and so its slice is first touched there. */
+static bool memory_open(struct link *link, json_t *address)
+{
+    struct memory_link *memory = memory_of(link), *first = memory_of(link->first);
+    const struct test *test = link->test;
+    if (memory == first &&
+        !(memory_suffices(link->size * (test->op == OP_COPY ? 2 : 1), link->err) &&
+          buffer_map(&memory->whole, link->size, test, link->end, link->err) &&
+          (test->op != OP_COPY ||
+           buffer_map(&memory->copy, link->size, test, link->end, link->err))))
+        return false;
+    link->payload.slots = 1;
+    link->buffer = first->whole;
+    memory->array = first->whole.base;
+    memory->target = first->copy.base;
+    memory->offset = slice_start(link, link->thread);
+    memory->bytes = slice_start(link, link->thread + 1) - memory->offset;
+    if (test->op == OP_CHASE)
+        return lay_chase(memory);
+    if (test->op != OP_SUM) {
+        pattern_fill(memory->array + memory->offset, memory->bytes, COPY_SEED, memory->offset);
+        return true;
+    }
+    if (test->kernel == KERNEL_OPENMP && !sum_start_team(&(int){(int)get_int(link->end, "cpu")}, 1))
+        return fail(link->err, "cannot pin OpenMP's threads");
+    const bool ok = fill_and_try(memory);
+    if (test->kernel == KERNEL_OPENMP)
+        hand_to_team(memory);
+    return ok;
+}
+
+static bool memory_prepare(struct link *link, const struct leg *leg)
+{
+    struct memory_link *memory = memory_of(link);
+    memory->result = -1;
+    if (link->test->op == OP_WRITE || link->test->op == OP_COPY)
+        memset((memory->target ? memory->target : memory->array) + memory->offset, 0,
+               memory->bytes);
+    memory->line = memory->position
+                       ? (size_t)((char *)memory->position - memory->array - memory->offset) / LINE
+                       : 0;
+    return memory->kernel != KERNEL_OPENMP || link->thread > 0 ||
+           sum_start_team(memory->cpus, (unsigned)link->test->threads) ||
+           fail(link->err, "cannot start and pin %u OpenMP threads", (unsigned)link->test->threads);
+}
+
+static bool memory_run(struct link *link, struct leg *leg)
+{
+    if (memory_of(link)->bytes == 0) {
+        leg->start_ns = leg->end_ns = now_ns();
+        return true;
+    }
+    switch (link->test->op) {
+    case OP_SUM: return run_leg(link, leg, OP_SUM);
+    case OP_WRITE: return run_leg(link, leg, OP_WRITE);
+    case OP_COPY: return run_leg(link, leg, OP_COPY);
+    default: return run_leg(link, leg, OP_CHASE);
+    }
+}
+
+static bool memory_verify(struct link *link, const struct leg *leg)
+{
+    struct memory_link *memory = memory_of(link);
+    const char *slice = memory->array + memory->offset;
+    bool right = true;
+    if (memory->bytes == 0)
+        return true;
+    switch (link->test->op) {
+    case OP_SUM:
+        return summand_check(link, SUMMAND_ROUNDING, memory->result, memory->exact,
+                             sum_bound(memory->kernel, memory->bytes / sizeof(float)));
+    case OP_WRITE:
+        right = *slice == (char)((leg->count - 1) | 0x80) &&
+                memcmp(slice, slice + 1, memory->bytes - 1) == 0;
+        break;
+    case OP_COPY:
+        right = pattern_mismatch(memory->target + memory->offset, memory->bytes, COPY_SEED,
+                                 memory->offset) == memory->bytes;
+        break;
+    default:
+        for (uint64_t i = 0; i < leg->count % (memory->bytes / LINE); i++)
+            memory->line = next_line(memory->line, memory->bytes / LINE);
+        right = memory->position == slice + memory->line * LINE;
+    }
+    return right || fail(link->err, "wrong data in the slice at offset %zu", memory->offset);
+}
+
+static void memory_close(struct link *link)
+{
+    buffer_unmap(&memory_of(link)->whole);
+    buffer_unmap(&memory_of(link)->copy);
+}
+
+/* The cells of the NUMA matrix: each node that has CPUs, against each that has memory. */
+static bool memory_discover(json_t *devices, struct err *err)
+{
+    for (int node = 0; node <= numa_max_node(); node++) {
+        const struct line cpus = sysfs_line("/sys/devices/system/node/node%d/cpulist", node);
+        for (int other = 0; *cpus.text && other <= numa_max_node(); other++)
+            if (numa_bitmask_isbitset(numa_all_nodes_ptr, (unsigned)other))
+                json_array_append_new(devices, json_pack("{so ss ss si}", "device",
+                                                         json_sprintf("cpu%d-mem%d", node, other),
+                                                         "kind", "numa", "local_cpus", cpus.text,
+                                                         "memory_node", other));
+    }
+    if (json_array_size(devices) == 0)
+        json_array_append_new(devices,
+                              json_pack("{ss}", "absent", "the kernel shows no NUMA nodes"));
+    return true;
+}
+
+const struct backend memory_backend = {
+    .link_size = sizeof(struct memory_link),
+    .discover = memory_discover,
+    .open = memory_open,
+    .prepare = memory_prepare,
+    .run = memory_run,
+    .verify = memory_verify,
+    .close = memory_close,
+};
