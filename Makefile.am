@@ -252,11 +252,11 @@ check-local: $(UNIT_CHECK)
 	$(MAKE) $(AM_MAKEFLAGS) check-hosts
 check-unit: $(check_PROGRAMS)
 	test/unit/unit
-check-system: all $(check_PROGRAMS)
+check-system: all-am $(check_PROGRAMS)
 	$(srcdir)/test/rig/isolate $(HARNESS)/system $(ONLY)
-check-hosts: all $(check_PROGRAMS)
+check-hosts: all-am $(check_PROGRAMS)
 	$(srcdir)/test/rig/hosts 8 $(HARNESS)/hosts $(ONLY)
-check-verbs: all
+check-verbs: all-am
 	$(srcdir)/test/rig/guest fetch guest
 	$(srcdir)/test/rig/guest run guest $(HARNESS)/verbs $(ONLY)
 
@@ -265,7 +265,7 @@ contrib_bench_bare_SOURCES = contrib/bench/bare.c
 contrib_bench_bare_LDADD = $(UCX_LIBS)
 CLEANFILES += $(EXTRA_PROGRAMS)
 
-bench: all contrib/bench/bare$(EXEEXT) test/system/faults.so
+bench: all-am contrib/bench/bare$(EXEEXT) test/system/faults.so
 	$(srcdir)/test/rig/isolate $(PYTHON_RUN) $(srcdir)/contrib/bench/main.py
 
 distclean-local:

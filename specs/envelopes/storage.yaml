@@ -14,7 +14,8 @@ limits:
           - {name: "cached *write",                  size: 1MiB..1TiB, min: 100 MB/s, max: 1 TB/s}
           - {name: ["cold *read", "load *", gpu file read], size: 1MiB..1TiB, min: 20 MB/s}
           - {name: ["cold *write", "* files *", handoff bw], size: 1MiB..1TiB, min: 10 MB/s}
-          - {name: [cold read, cold write],          size: 1MiB, metric: bandwidth, min: 10 MB/s, max: 200 GB/s}
+          - {name: cold read,  size: 1MiB, metric: bandwidth, min: 20 MB/s, max: 200 GB/s}
+          - {name: cold write, size: 1MiB, metric: bandwidth, min: 10 MB/s, max: 200 GB/s}
           - {name: cold random read,                 min: 50 pps}
           - {name: [cold read p99 latency, "f*sync latency", handoff latency], max: 200 ms}
           - {name: "load *",                         max: 60 s}

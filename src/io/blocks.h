@@ -93,11 +93,10 @@ static inline uint64_t blocks_take(struct blocks_link *file, size_t slot_offset,
 /* Whether each leg is one whole pass from a state in which nothing is loaded. */
 static inline bool blocks_start_afresh(const struct test *test)
 {
-    const bool cold = test->cache == CACHE_COLD && !test->direct;
     return test->metric == METRIC_LOAD_TIME || test->op == OP_LOAD ||
            test->prefetch != PREFETCH_NONE ||
-           (cold && (test->access == ACCESS_SEQUENTIAL || test->share != SHARE_NONE ||
-                     test->engine == ENGINE_MMAP));
+           (passes_once(test) && (test->access == ACCESS_SEQUENTIAL || test->share != SHARE_NONE ||
+                                  test->engine == ENGINE_MMAP));
 }
 
 /* blocks_open.c */

@@ -153,7 +153,7 @@ static void bound_legs(struct blocks_link *file)
     if (blocks_start_afresh(test))
         link->granule = file->blocks;
     /* A block may be neither read twice in a cold leg, nor written twice at once. */
-    if (blocks_start_afresh(test) || (test->cache == CACHE_COLD && !test->direct) ||
+    if (blocks_start_afresh(test) || passes_once(test) ||
         (!reading &&
          (test->verify == VERIFY_FULL || (test->window > 1 && file->blocks < link->payload.slots))))
         link->leg_max = file->blocks;

@@ -387,8 +387,9 @@ struct paths paths_find(const struct test *test, const struct host *const hosts[
 
 bool path_is_named(const struct test *test)
 {
-    return (is_literal(test->tl) && test->transport != TRANSPORT_gpu) || test->dir || test->path ||
-           (test->transport == TRANSPORT_tcp && is_literal(test->device));
+    const bool chosen = !test->tl || wants_rdma(test) || strcasecmp(test->tl, "auto") == 0;
+    return (!chosen && is_literal(test->tl) && test->transport != TRANSPORT_gpu) || test->dir ||
+           test->path || (test->transport == TRANSPORT_tcp && is_literal(test->device));
 }
 
 json_t *path_end(const struct path *path, int side)

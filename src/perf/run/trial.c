@@ -65,23 +65,19 @@ uint64_t trial_count(const struct trial *trial)
     return trial->row->test.iterations ? trial->count : roundup(trial->count, trial->granule);
 }
 
-static bool is_evicted(const struct test *test)
-{
-    return test->cache == CACHE_COLD && !test->direct;
-}
-
-/* Ranks that share a file system start together, but could not evict between passes together. */
+/* Ranks that share a file system start together, but could not evict or sync between passes
+ * together. */
 static bool has_fixed_count(const struct trial *trial)
 {
     return trial->row->test.iterations ||
-           (trial->planned->members && is_evicted(&trial->row->test));
+           (trial->planned->members && passes_once(&trial->row->test));
 }
 
 static uint64_t warmup_count(const struct trial *trial)
 {
     const struct test *test = &trial->row->test;
     const uint64_t count = trial_count(trial);
-    if (test->given[KEY_warmup] || is_evicted(test))
+    if (test->given[KEY_warmup] || passes_once(test))
         return test->warmup;
     /* Filling the window makes a transport grow its pools before the clock starts. */
     const uint64_t filling = test->transport == TRANSPORT_tcp ? 1 : 2 * test->window;

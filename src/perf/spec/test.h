@@ -198,3 +198,11 @@ static inline bool limit_fits(struct quantity limit, enum metric metric)
     const enum dimension dimension = limit.dimension == DIM_LINK ? DIM_BANDWIDTH : limit.dimension;
     return dimension == DIM_NONE || dimension == metric_dimension(metric);
 }
+
+/* Whether a file row may take each block only once between two evictions or syncs: a second time
+ * would meet the page cache. */
+static inline bool passes_once(const struct test *test)
+{
+    return test->transport == TRANSPORT_file && !test->direct &&
+           (test->cache == CACHE_COLD || test->sync);
+}
