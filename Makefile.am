@@ -220,7 +220,7 @@ endif
 CLEANFILES = shipped_files.c perftest-cuda.so $(DESCRIBED)
 EXTRA_DIST = src/perf/spec/embed.sh src/mem/cuda_module.cu $(ASSETS) contrib/quickstart \
 	contrib/build-worker contrib/packaging $(srcdir)/contrib/bench/*.py \
-	test/harness.py test/rig test/hosts test/verbs test/release test/fuzz $(srcdir)/test/system/*.py
+	test/harness.py test/rig test/hosts test/verbs test/release test/ports test/fuzz $(srcdir)/test/system/*.py
 
 check_PROGRAMS = test/system/faults.so
 test_system_faults_so_SOURCES = test/system/faults.c
@@ -246,7 +246,7 @@ endif
 # One after another, since two polling ranks fill a small machine. ONLY=WORD picks tests by name.
 PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) python3 -B
 HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
-.PHONY: check-unit check-system check-hosts check-verbs bench
+.PHONY: check-unit check-system check-hosts check-verbs check-release check-ports bench everything
 check-local: $(UNIT_CHECK)
 	$(MAKE) $(AM_MAKEFLAGS) check-system
 	$(MAKE) $(AM_MAKEFLAGS) check-hosts
@@ -260,6 +260,12 @@ check-verbs: all-am
 	$(srcdir)/test/rig/guest fetch guest
 	$(srcdir)/test/rig/guest run guest $(HARNESS)/verbs $(ONLY)
 
+check-release: all-am $(check_PROGRAMS) dist
+	$(srcdir)/test/rig/isolate $(HARNESS)/release $(ONLY)
+check-ports: all-am
+	$(srcdir)/test/ports/fetch ports
+	$(srcdir)/test/rig/isolate $(HARNESS)/ports $(ONLY)
+
 EXTRA_PROGRAMS = contrib/bench/bare
 contrib_bench_bare_SOURCES = contrib/bench/bare.c
 contrib_bench_bare_LDADD = $(UCX_LIBS)
@@ -268,5 +274,8 @@ CLEANFILES += $(EXTRA_PROGRAMS)
 bench: all-am contrib/bench/bare$(EXEEXT) test/system/faults.so
 	$(srcdir)/test/rig/isolate $(PYTHON_RUN) $(srcdir)/contrib/bench/main.py
 
+# Compiles each C file once, for the linters.
+everything: all-am $(check_PROGRAMS) $(EXTRA_PROGRAMS)
+
 distclean-local:
-	rm -rf guest
+	rm -rf guest ports

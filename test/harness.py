@@ -74,6 +74,11 @@ class Run:
         return until(look)
 
 
+def faulty(**faults):
+    """A row's `env` that gives its workers faults; see system/faults.c."""
+    return {"LD_PRELOAD": FAULTS, **{f"FAULT_{name.upper()}": value for name, value in faults.items()}}
+
+
 def cpu_seconds(pid):
     try:
         fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()

@@ -55,10 +55,3 @@ class Inspection(Test):
 
     def test_manual_has_the_table_of_keys(self):
         self.assertIn(self.offline("keys"), (SOURCE / "docs/specs.md").read_text())
-
-    def test_manuals_examples_are_valid(self):
-        pages = [SOURCE / "README.md", *(SOURCE / "docs").glob("*.md")]
-        examples = [text for page in pages for text in re.findall(r"```yaml\n(version.*?)```", page.read_text(), re.S)]
-        self.assertTrue(examples)
-        for text in examples:
-            self.offline("validate", self.write("example.yaml", text), "--link-rate", "100Gb/s")

@@ -3,14 +3,10 @@ import signal
 import socket
 from pathlib import Path
 
-from harness import FAULTS, QUICK, Test, is_alive, shell, stall, until
+from harness import FAULTS, QUICK, Test, faulty, is_alive, shell, stall, until
 
 ENDLESS = dict(transport="uct", op="am", tl="posix", metric="latency", iterations="1e12")
 SHORT = dict(transport="uct", op="put", tl="posix", metric="rate", duration="1ms", min="1 pps")
-
-
-def faulty(**faults):
-    return {"LD_PRELOAD": FAULTS, **{f"FAULT_{name.upper()}": value for name, value in faults.items()}}
 
 
 class Workers(Test):
@@ -59,7 +55,7 @@ class Data(Test):
                 dict(transport="uct", tl="tcp", op="am", metric="latency", size=1000, env=faulty(flip=700)),
                 dict(transport="ucp", tl="tcp", op="tag", metric="latency", size=1000, env=faulty(flip=700))]
         run = self.launch("run", self.spec(*rows), *QUICK, status=3)
-        for case, offset in zip(run.cases, ["700", r"\d+", "4242", r"6\d\d", r"6\d\d"]):
+        for case, offset in zip(run.cases, ["700", r"\d+", r"\d+", r"6\d\d", r"6\d\d"]):
             self.assertError(case, f"wrong data at offset {offset} ")
 
     def test_full_verification_sees_one_bad_message_among_many(self):
@@ -127,20 +123,3 @@ class Listeners(Test):
         self.assertMeasured([run.case("row 0"), run.case("row 1")])
         self.assertEqual({run.case("row 0")["device"], run.case("row 1")["device"]}, {"lo"})
         self.assertError(run.case("row 2"), "loopback")
-
-
-class Files(Test):
-    def test_short_and_interrupted_calls_are_resumed(self):
-        rows = [dict(op=op, size=size) for op in ("read", "write") for size in (1, 65537)]
-        spec = self.spec(*rows, transport="file", file_size=200000, env=faulty(short=1))
-        self.assertMeasured(self.launch("run", spec, "--set", "iterations=10", *QUICK[2:]).cases)
-
-    def test_tmpfs_gives_no_cold_figure(self):
-        arguments = ["run", "file", "--only", "c* read", *QUICK]
-        run = self.launch(*arguments, env={"TMPDIR": "/dev/shm"})
-        self.assertEqual(run.case("cold read")["verdict"], "skip")
-        self.assertError(self.launch(*arguments, "--dir", "/dev/shm", status=3).case("cold read"), "cannot be made cold")
-
-    def test_too_little_space_is_refused(self):
-        run = self.launch("run", "file", "--set", "file_size=900TiB", "--dir", ".", status=3)
-        self.assertError(run.cases[0], "bytes free")

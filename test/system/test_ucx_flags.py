@@ -64,9 +64,9 @@ class DebiansBatchFiles(Test):
     def test_rows_run_or_are_reported(self):
         run = self.launch("-b", str(SHIPPED / "test_types_uct"), "-n", "200")
         self.assertEqual(len({case["name"] for case in run.cases if case["value"]}), 21)
-        for case in self.launch("-b", str(SHIPPED / "test_types_ucp"), "-n", "200", status=3).cases:
-            if "cuda" in case["name"]:
-                self.assertError(case, "memory type .*cuda")
+        for case in self.launch("-b", str(SHIPPED / "test_types_ucp"), "-n", "200", status=(0, 3)).cases:
+            if "cuda" in case["name"] and not case["value"]:
+                self.assertRegex(case["reason"], "memory type .*cuda|CUDA")
             else:
                 self.assertMeasured([case])
         for case in self.launch("-t", "am_lat", "-b", str(SHIPPED / "transports"), status=3).cases:

@@ -55,6 +55,10 @@ static int spawn(struct child *child, char *path, int socket, const json_t *env)
     posix_spawn_file_actions_adddup2(&actions, child->log_fd, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, child->log_fd, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, WORKER_FD);
+#if __GLIBC_PREREQ(2, 34)
+    /* Open MPI leaves its sockets open across an exec. */
+    posix_spawn_file_actions_addclosefrom_np(&actions, WORKER_FD + 1);
+#endif
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     char **entries = environment(env);

@@ -1,0 +1,36 @@
+Name:           mpi-perftest
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Pass or fail tests of RDMA, TCP, file and memory speed
+License:        Unspecified
+Source0:        %{name}-%{version}.tar.gz
+BuildRequires:  gcc make pkgconfig ucx-devel openmpi-devel numactl-devel hwloc-devel
+BuildRequires:  libyaml-devel jansson-devel >= 2.14 liburing-devel
+Requires:       openmpi
+
+# The worker finds its CUDA module, and perftest its MPI, by a run path.
+%global __brp_check_rpaths %{nil}
+
+%description
+Runs latency, rate and bandwidth tests between MPI ranks, verifies the data,
+and judges each figure against an envelope. It gates upgrades in CI, and names
+the faulty parts of a cluster.
+
+%prep
+%setup -q
+
+%build
+export PKG_CONFIG_PATH=%{_libdir}/openmpi/lib/pkgconfig
+%configure --disable-tests --without-cuda
+%make_build
+
+%install
+%make_install
+
+%files
+%{_bindir}/perftest
+%{_bindir}/perftest-worker
+%{_datadir}/%{name}
+%{_datadir}/bash-completion/completions/perftest.bash
+%{_mandir}/man?/perftest*
+%doc %{_datadir}/doc/%{name}

@@ -1,0 +1,29 @@
+"""A Spack recipe. Put it in packages/mpi_perftest of a repository, and run `spack dev-build` in the source."""
+
+from spack_repo.builtin.build_systems.autotools import AutotoolsPackage
+
+from spack.package import depends_on, variant, version
+
+
+class MpiPerftest(AutotoolsPackage):
+    """Pass or fail tests of RDMA, TCP, file and memory speed."""
+
+    has_code = False
+    version("0.1.0")
+
+    variant("uring", default=True, description="The io_uring engine")
+    variant("opencl", default=False, description="OpenCL rows")
+    variant("cuda", default=False, description="CUDA rows")
+
+    depends_on("c", type="build")
+    for tool in ("autoconf", "automake", "libtool", "pkgconfig"):
+        depends_on(tool, type="build")
+    for library in ("ucx@1.13:", "openmpi@4.1:", "numactl", "hwloc@2:", "libyaml", "jansson@2.14:"):
+        depends_on(library)
+    depends_on("liburing", when="+uring")
+    depends_on("ocl-icd", when="+opencl")
+    depends_on("cuda", when="+cuda")
+
+    def configure_args(self) -> list[str]:
+        return ["--disable-tests", *self.with_or_without("uring"), *self.with_or_without("opencl"),
+                *self.with_or_without("cuda")]
