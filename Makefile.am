@@ -22,7 +22,10 @@ libcore_a_SOURCES = \
 	src/perf/base/units.c src/perf/base/units.h \
 	src/perf/base/words.c src/perf/base/words.h \
 	src/perf/cli/batch.c src/perf/cli/batch.h \
-	src/perf/cli/commands.def \
+	src/perf/cli/calibrate.c \
+	src/perf/cli/check.c \
+	src/perf/cli/commands.def src/perf/cli/commands.h \
+	src/perf/cli/compare.c \
 	src/perf/cli/job.c src/perf/cli/job.h \
 	src/perf/cli/options.c src/perf/cli/options.def src/perf/cli/options.h \
 	src/perf/cli/repeat.c src/perf/cli/repeat.h \
@@ -86,10 +89,6 @@ perftest_SOURCES = \
 	src/perf/run/survey.c src/perf/run/survey.h \
 	src/perf/run/wave.c src/perf/run/wave.h \
 	src/perf/run/world.c src/perf/run/world.h \
-	src/perf/cli/calibrate.c \
-	src/perf/cli/check.c \
-	src/perf/cli/commands.h \
-	src/perf/cli/compare.c \
 	src/perf/cli/inspect.c \
 	src/perf/cli/run.c \
 	src/perf/cli/side.c src/perf/cli/side.h
@@ -220,9 +219,14 @@ endif
 CLEANFILES = shipped_files.c perftest-cuda.so $(DESCRIBED)
 EXTRA_DIST = src/perf/spec/embed.sh src/mem/cuda_module.cu $(ASSETS) contrib/quickstart \
 	contrib/build-worker contrib/packaging $(srcdir)/contrib/bench/*.py \
-	test/harness.py test/rig test/hosts test/verbs test/release test/ports test/fuzz $(srcdir)/test/system/*.py
+	test/harness.py test/rig test/hosts test/verbs test/release test/ports test/fuzz/run $(srcdir)/test/system/*.py
 
-check_PROGRAMS = test/system/faults.so
+check_PROGRAMS = test/synthetic test/system/faults.so test/system/perftest-cuda.so
+test_synthetic_LDADD = $(CORE)
+test_synthetic_DEPENDENCIES = libcore.a
+test_system_perftest_cuda_so_SOURCES = test/system/stand_in_cuda.c
+test_system_perftest_cuda_so_CFLAGS = $(AM_CFLAGS) -fPIC -fno-sanitize=all
+test_system_perftest_cuda_so_LINK = $(CC) -shared -pthread -o $@
 test_system_faults_so_SOURCES = test/system/faults.c
 test_system_faults_so_CFLAGS = $(AM_CFLAGS) -fPIC -fno-builtin -fno-sanitize=all -U_FORTIFY_SOURCE
 test_system_faults_so_LINK = $(CC) -shared -o $@
@@ -230,11 +234,15 @@ test_system_faults_so_LINK = $(CC) -shared -o $@
 if UNIT_TESTS
 check_PROGRAMS += test/unit/unit
 test_unit_unit_SOURCES = \
+	test/unit/blame.c \
+	test/unit/gate.c \
+	test/unit/io.c \
 	test/unit/judge.c \
 	test/unit/loop.c \
 	test/unit/payload.c \
 	test/unit/plan.c \
 	test/unit/spec.c \
+	test/unit/sum.c \
 	test/unit/support.c test/unit/support.h \
 	test/unit/units.c
 test_unit_unit_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
@@ -246,7 +254,7 @@ endif
 # One after another, since two polling ranks fill a small machine. ONLY=WORD picks tests by name.
 PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) python3 -B
 HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
-.PHONY: check-unit check-system check-hosts check-verbs check-release check-ports bench everything
+.PHONY: check-unit check-system check-hosts check-verbs check-release check-ports bench fuzz everything
 check-local: $(UNIT_CHECK)
 	$(MAKE) $(AM_MAKEFLAGS) check-system
 	$(MAKE) $(AM_MAKEFLAGS) check-hosts
@@ -266,16 +274,26 @@ check-ports: all-am
 	$(srcdir)/test/ports/fetch ports
 	$(srcdir)/test/rig/isolate $(HARNESS)/ports $(ONLY)
 
-EXTRA_PROGRAMS = contrib/bench/bare
+EXTRA_PROGRAMS = contrib/bench/bare contrib/bench/bare-uring test/fuzz/fuzz
+contrib_bench_bare_uring_SOURCES = contrib/bench/bare_uring.c
+contrib_bench_bare_uring_LDADD = $(URING_LIBS)
 contrib_bench_bare_SOURCES = contrib/bench/bare.c
 contrib_bench_bare_LDADD = $(UCX_LIBS)
 CLEANFILES += $(EXTRA_PROGRAMS)
 
-bench: all-am contrib/bench/bare$(EXEEXT) test/system/faults.so
+BARE_LOOPS = contrib/bench/bare$(EXEEXT) contrib/bench/bare-uring$(EXEEXT)
+bench: all-am $(BARE_LOOPS) $(check_PROGRAMS)
 	$(srcdir)/test/rig/isolate $(PYTHON_RUN) $(srcdir)/contrib/bench/main.py
 
+test_fuzz_fuzz_SOURCES = test/fuzz/parsers.c
+test_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
+test_fuzz_fuzz_LDADD = $(CORE)
+test_fuzz_fuzz_DEPENDENCIES = libcore.a
+fuzz: all-am
+	$(srcdir)/test/fuzz/run fuzz $(ONLY)
+
 # Compiles each C file once, for the linters.
-everything: all-am $(check_PROGRAMS) $(EXTRA_PROGRAMS)
+everything: all-am $(check_PROGRAMS) $(BARE_LOOPS) test/fuzz/parsers.o
 
 distclean-local:
-	rm -rf guest ports
+	rm -rf guest ports fuzz

@@ -17,6 +17,7 @@ FAULTS = str(BUILD / "test/system/faults.so")
 RIG = str(SOURCE / "test/rig/hosts")
 # Rounds that are quick, for tests of behaviour and not of speed.
 QUICK = ["--set", "duration=1ms", "--set", "rounds=1", "--measure-only"]
+HOSTILE = """=1+1 </script><img src=x onerror="document.title='owned'"> & 'ü' | 速度"""
 
 
 class Run:
@@ -130,7 +131,7 @@ class Test(unittest.TestCase):
 
     def spec(self, *rows, name="spec.yaml", **defaults):
         named = [{"name": f"row {i}", **row} for i, row in enumerate(rows)]
-        return self.write(name, json.dumps({"version": 1, "defaults": defaults, "tests": named}))
+        return self.write(name, json.dumps({"version": 1, "defaults": defaults, "tests": named}, ensure_ascii=False))
 
     def start(self, *arguments, launcher=None, env=None):
         run = Run(self.folder, arguments, mpirun() if launcher is None else launcher, env or {})

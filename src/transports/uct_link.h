@@ -4,12 +4,14 @@
 #include "transports/ucx.h"
 
 /* Operation and layout together: one specialised loop each. */
-#define UCT_VARIANTS(X)                                                                            \
-    X(AM_SHORT)                                                                                    \
-    X(AM_SHORTIOV)                                                                                 \
-    X(AM_BCOPY)                                                                                    \
-    X(AM_ZCOPY) X(PUT_SHORT) X(PUT_BCOPY) X(PUT_ZCOPY) X(GET_SHORT) X(GET_BCOPY) X(GET_ZCOPY)      \
-        X(ADD64) X(FADD64) X(SWAP64) X(CSWAP64) X(ADD32) X(FADD32) X(SWAP32) X(CSWAP32)
+/* clang-format off */
+#define UCT_VARIANTS(X) \
+    X(AM_SHORT)  X(AM_SHORTIOV) X(AM_BCOPY) X(AM_ZCOPY) \
+    X(PUT_SHORT) X(PUT_BCOPY)   X(PUT_ZCOPY) \
+    X(GET_SHORT) X(GET_BCOPY)   X(GET_ZCOPY) \
+    X(ADD64)     X(FADD64)      X(SWAP64)   X(CSWAP64) \
+    X(ADD32)     X(FADD32)      X(SWAP32)   X(CSWAP32)
+/* clang-format on */
 
 enum uct_variant {
 #define X(name) name,

@@ -2,22 +2,40 @@
  *
  *   FAULT_FLIP=N      corrupts one byte: that at offset N of the Mth read of at least N + 1 bytes,
  *   FAULT_FLIP_AT=M   or of every such read
- *   FAULT_SHORT=1     pread and pwrite do half of what they are asked, and every third is
- * interrupted FAULT_SPIN=N      each memcpy first spins N times: a real slowdown of shared memory
+ *   FAULT_SHORT=1     positioned calls do part of what they are asked, or are interrupted
+ *   FAULT_FULL=N      after N writes, the disk is full
+ *   FAULT_NO_URING=1  io_uring is denied, as in many containers
+ *   FAULT_SPIN=N      each memcpy first spins N times: a real slowdown of shared memory
  *   FAULT_CLOSE=1     closing a connected socket hangs */
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-static long flip = -1, flip_at, shorten, spin, hang;
+static long flip = -1, flip_at, shorten, spin, hang, room;
 
 static long setting(const char *name, long otherwise)
 {
     const char *text = getenv(name);
     return text ? strtol(text, NULL, 10) : otherwise;
+}
+
+static void deny_uring(void)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, filter});
 }
 
 __attribute__((constructor)) static void read_settings(void)
@@ -27,6 +45,9 @@ __attribute__((constructor)) static void read_settings(void)
     shorten = setting("FAULT_SHORT", 0);
     spin = setting("FAULT_SPIN", 0);
     hang = setting("FAULT_CLOSE", 0);
+    room = setting("FAULT_FULL", -1);
+    if (setting("FAULT_NO_URING", 0))
+        deny_uring();
 }
 
 static ssize_t corrupt(void *buffer, ssize_t size)
@@ -59,7 +80,24 @@ ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
 
 ssize_t pwrite(int fd, const void *buffer, size_t size, off_t offset)
 {
+    if (room >= 0 && room-- == 0) {
+        room = 0;
+        errno = ENOSPC;
+        return -1;
+    }
     return positioned(SYS_pwrite64, fd, buffer, size, offset);
+}
+
+ssize_t preadv(int fd, const struct iovec *spans, int count, off_t offset)
+{
+    return shorten ? pread(fd, spans->iov_base, spans->iov_len, offset)
+                   : preadv2(fd, spans, count, offset, 0);
+}
+
+ssize_t pwritev(int fd, const struct iovec *spans, int count, off_t offset)
+{
+    return shorten ? pwrite(fd, spans->iov_base, spans->iov_len, offset)
+                   : pwritev2(fd, spans, count, offset, 0);
 }
 
 int close(int fd)

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include <sys/mman.h>
+
 double uniform(uint64_t *state)
 {
     return ((double)(next_random(state) >> 11) + 0.5) * 0x1p-53;
@@ -42,6 +44,15 @@ struct spec one_row(const char *keys)
     cr_assert(spec_from(&spec, text, NULL, &err), "%s", err.text);
     free(text);
     return spec;
+}
+
+const char *file_with(const char *text)
+{
+    static char path[32];
+    const int fd = memfd_create("t", 0);
+    cr_assert_eq(dprintf(fd, "%s", text), (int)strlen(text));
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return path;
 }
 
 json_t *json_from(const char *text)

@@ -22,6 +22,9 @@ bool envelopes_from(struct envelopes *envelopes, const char *text, struct err *e
 /* A spec of one row, given as the inside of a flow mapping without a name. It must be valid. */
 struct spec one_row(const char *keys);
 
+/* The path of a file in memory that holds `text`. It is good until the next call. */
+const char *file_with(const char *text);
+
 /* JSON in which ' stands for ". */
 json_t *json_from(const char *text);
 

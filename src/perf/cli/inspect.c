@@ -10,8 +10,9 @@ enum status command_validate(const struct options *options)
 {
     struct job job;
     struct err err;
-    const bool ok = job_start(&job, options, &err) && job_load(&job, options, true, &err) &&
-                    limits_check(&job.rules, &job.spec, &err);
+    bool ok = job_start(&job, options, &err) && job_load(&job, options, true, &err);
+    job.rules.link_rate = 1; /* a limit in % link is valid; it is the run that needs a rate */
+    ok = ok && limits_check(&job.rules, &job.spec, &err);
     size_t entries = 0;
     for (size_t i = 0; i < job.rules.given.count; i++)
         entries += job.rules.given.at[i].count;

@@ -33,7 +33,7 @@ static struct planned make_case(const struct plan *plan, const struct row *row, 
                              .fatal = true};
     if (!path.obstacle && test->file_size &&
         test->offset + MAX(test->length, size) > test->file_size)
-        path.obstacle = "the region lies past the end of the file";
+        path = (struct path){.obstacle = "the region lies past the end of the file"};
     return (struct planned){row,
                             size,
                             {ranks[0], ranks[1]},

@@ -1,0 +1,93 @@
+import json
+
+from harness import BUILD, Test, faulty
+
+PUT = dict(transport="uct", tl="posix", op="put", layout="bcopy", size=64, metric="rate", duration="1ms")
+SLOWER = [word for name, value in faulty(spin=300).items() for word in ("--b-env", f"{name}={value}")]
+
+
+class Interleaved(Test):
+    def test_real_slowdown_fails_with_what_differs(self):
+        run = self.launch("ab", self.spec(PUT), *SLOWER, "--b-env", "UCX_RNDV_THRESH=8k", status=1)
+        (case,) = run.cases
+        self.assertTrue(1 < case["slowdown_interval"][0] <= case["slowdown"] <= case["slowdown_interval"][1])
+        self.assertEqual(len(case["rounds"]), len(case["a"]["rounds"]))
+        self.assertIn("UCX_RNDV_THRESH: none -> 8k", run.out)
+        self.assertIn("--b-env", case["repeat"])
+
+    def test_speedup_passes(self):
+        run = self.launch("ab", self.spec(PUT), *[word.replace("--b-", "--a-") for word in SLOWER])
+        self.assertLess(run.cases[0]["slowdown"], -0.5)
+
+    def test_no_budget_no_verdict(self):
+        self.assertEqual(self.launch("ab", self.spec({**PUT, "budget": "0s"}), status=4).cases[0]["verdict"], "inconclusive")
+
+    def test_side_that_cannot_run_is_an_error(self):
+        run = self.launch("ab", self.spec(PUT), "--b-set", "tl=rc_nothing", "--a-worker", str(BUILD / "perftest-worker"), status=3)
+        self.assertError(run.cases[0], "side B: .*absent")
+
+    def test_worker_of_another_release(self):
+        worker = self.write("worker", f"""#!/bin/bash
+            exec python3 -c 'import os, socket, subprocess, sys
+ours, theirs = socket.socketpair()
+subprocess.Popen(["bash", "-c", f"exec {BUILD}/perftest-worker 3<&{{theirs.fileno()}}"], pass_fds=[theirs.fileno()])
+ours.sendall(os.read(3, 65536).replace(b"protocol\\":", b"protocol\\":9"))
+os.write(3, ours.recv(65536))
+os.read(3, 1)'""")
+        (self.folder / worker).chmod(0o755)
+        self.assertIn("from another release", self.launch("ab", self.spec(PUT), "--b-worker", worker, status=3).err)
+
+
+class Stored(Test):
+    def setUp(self):
+        super().setUp()
+        self.model = self.launch("run", self.spec(PUT, dict(transport="null", metric="rate", duration="1ms")), "--measure-only").result
+
+    def store(self, name, *rates, kernel=None):
+        """A real result, with a steady rate for each of its first cases."""
+        result = json.loads(json.dumps(self.model))
+        result["results"] = [{**case, "value": rate, "rounds": [rate] * 6} for case, rate in zip(result["results"], rates)]
+        result["case_count"] = len(rates)
+        for host in result["hosts"].values():
+            host["kernel"] = kernel or host["kernel"]
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        return self.write(name, json.dumps(result, indent=1))
+
+    def side(self, folder, rate, **options):
+        for i in range(5):
+            self.store(f"{folder}/{i}.json", rate * (1 + 0.004 * i), 1e9, **options)
+        return folder
+
+    def test_compare(self):
+        old = self.side("old", 1e8)
+        self.offline("compare", old, self.side("same", 1.001e8))
+        self.assertRegex(self.offline("compare", old, self.side("new", 8e7, kernel="9.9"), "--json", "out.json", status=1), "kernel: .* -> 9.9")
+        self.assertWithin(json.loads((self.folder / "out.json").read_text())["results"][0]["slowdown"], 0.25, 1e-6)
+        self.offline("compare", old, "new", "--tolerance", "30%")
+
+    def test_one_run_a_side_claims_nothing(self):
+        self.assertIn("too few runs", self.offline("compare", self.store("a.json", 1e8, 1e9), self.store("b.json", 1e8, 1e9), status=4))
+        self.assertIn("too few runs", self.offline("calibrate", "a.json", "-o", "site.yaml"))
+
+    def test_missing_case_is_an_error(self):
+        self.assertIn("missing", self.offline("compare", self.side("old", 1e8), self.store("new.json", 1e8), status=3))
+
+    def test_calibrate_and_check(self):
+        self.assertRegex(self.offline("calibrate", self.side("old", 1e8), "-o", "site.yaml"), r"detects a regression of \d%")
+        self.offline("check", self.store("same.json", 1e8, 1e9), "--envelope", "site.yaml")
+        self.assertIn("limit from: site.yaml:", self.offline("check", self.store("slow.json", 8e7, 1e9), "--envelope", "site.yaml", status=1))
+
+    def test_bad_results_are_refused_by_name(self):
+        good = (self.folder / self.store("good.json", 1e8, 1e9)).read_text()
+        for text, message in ((good[:len(good) // 2], "truncated"), (good[:-40], "truncated"), ('{"jobs": []}', "not a result"),
+                              ("", "empty"), (good.replace('"version": 1', '"version": 2', 1), "version 2")):
+            self.write("bad.json", text)
+            for command in (["check", "bad.json"], ["report", "bad.json"], ["compare", "good.json", "bad.json"], ["calibrate", "bad.json"]):
+                self.assertRegex(self.offline(*command, status=2), f"bad.json: .*{message}")
+
+    def test_no_output_replaces_an_input(self):
+        old = self.side("old", 1e8)
+        self.offline("calibrate", old, "-o", "site.yaml")
+        for command in (["calibrate", old, "-o", "old/1.json"], ["compare", old, self.side("new", 1e8), "--json", "./old/2.json"],
+                        ["check", "old/1.json", "--envelope", "site.yaml", "--csv", "site.yaml"], ["report", "old/1.json", "--html", "old/1.json"]):
+            self.assertIn("also reads", self.offline(*command, status=2))

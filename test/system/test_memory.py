@@ -1,0 +1,43 @@
+from harness import BUILD, QUICK, Test, mpirun
+
+STAND_IN = {"LD_LIBRARY_PATH": str(BUILD / "test/system")}
+SMALL = ["--set", "size=3000004", *QUICK]
+
+
+class Memory(Test):
+    def test_shipped_rows_run_or_say_what_the_host_lacks(self):
+        run = self.launch("run", "memory", *SMALL)
+        for case in run.cases:
+            if case["verdict"] == "skip":
+                self.assertRegex(case["reason"], "lacks the instructions|not reserved")
+            else:
+                self.assertMeasured([case])
+        self.assertLess(run.case("sum")["relative_error"], 1e-6)
+        self.assertGreater(run.case("sum serial f32")["relative_error"], run.case("sum kahan")["relative_error"])
+        self.assertEqual(run.case("sum on normal pages")["ends"][0]["pages"], "normal")
+
+    def test_all_threads_reach_past_mpiruns_binding(self):
+        spec = self.spec(dict(transport="memory", op="sum", threads="all"))
+        (case,) = self.launch("run", spec, *SMALL, launcher=mpirun("--bind-to", "hwthread")).cases
+        self.assertGreater(len(case["ends"][0]["cpus"]), 1)
+
+    def test_absent_node(self):
+        run = self.launch("run", self.spec(dict(transport="memory", op="sum", node=1000)), *SMALL, status=3)
+        self.assertError(run.cases[0], "node 1000 is absent")
+
+
+class Gpu(Test):
+    def test_opencl_runs_and_cuda_skips_without_a_gpu(self):
+        run = self.launch("run", "gpu", "--set", "size=2MiB", *QUICK, env={"CUDA_VISIBLE_DEVICES": ""})
+        self.assertMeasured([case for case in run.cases if case["tl"] == "opencl"])
+        for case in run.cases:
+            if case["tl"] != "opencl":
+                self.assertEqual(case["verdict"], "skip", case)
+                self.assertIn("CUDA", case["reason"])
+
+    def test_host_side_of_cuda_against_a_stand_in(self):
+        run = self.launch("run", "gpu", "--only", "gpu [!t]*", "--set", "size=256KiB", *QUICK, env=STAND_IN)
+        self.assertMeasured(run.cases)
+        self.assertEqual(len([case for case in run.cases if case["tl"] != "opencl"]), 8)
+        run = self.launch("run", "gpu", "--only", "gpu sum cub", *SMALL, env={**STAND_IN, "STAND_IN_SKIPS": "1"}, status=3)
+        self.assertError(run.cases[0], "wrong data")
