@@ -28,8 +28,8 @@ class Run:
         self.started = time.monotonic()
         stored = [] if "--json" in arguments else ["--json", str(self.path)]
         self.process = subprocess.Popen(
-            [*launcher, PERFTEST, *arguments, *stored], cwd=folder, env={**os.environ, **env}, text=True,
-            errors="replace", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            [*launcher, PERFTEST, *arguments, *stored], cwd=folder, env={**os.environ, **env, "OMPI_TEST_RUN": str(self.path)},
+            text=True, errors="replace", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
     def wait(self):
         try:
@@ -52,17 +52,15 @@ class Run:
         return [json.loads(line) for line in lines]
 
     def descendants(self, name):
-        """The process ids below the launcher that run a program, by rank."""
-        found, parents = {}, [self.process.pid]
-        while parents:
-            pid = parents.pop()
+        """The ids of this run's processes that run a program, by rank. Those on other hosts are no
+        children of the launcher, so they go by their environment. The oldest of a rank wins."""
+        found = {}
+        for folder in sorted(Path("/proc").glob("[0-9]*"), key=lambda folder: -int(folder.name)):
             try:
-                for task in Path(f"/proc/{pid}/task").iterdir():
-                    parents += map(int, (task / "children").read_text().split())
-                if Path(f"/proc/{pid}/comm").read_text().strip() == name:
-                    entries = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-                    found.update({int(entry[21:]): pid for entry in entries
-                                  if entry.startswith(b"OMPI_COMM_WORLD_RANK=")})
+                if (folder / "comm").read_text().strip() == name:
+                    env = dict(entry.partition("=")[::2] for entry in (folder / "environ").read_text().split("\0"))
+                    if env.get("OMPI_TEST_RUN") == str(self.path):
+                        found[int(env["OMPI_COMM_WORLD_RANK"])] = int(folder.name)
             except OSError:
                 pass
         return found

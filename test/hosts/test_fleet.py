@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from harness import QUICK, Test, is_alive, mpirun, shell, until
+from harness import QUICK, Test, mpirun, shell, until
 
 HOSTS = [f"n{i}" for i in range(1, 9)]
 BANDWIDTH = dict(transport="tcp", metric="bandwidth", size="64KiB", duration="30ms")
@@ -147,9 +147,9 @@ class Breaks(Test):
         run = self.start(*self.ARGUMENTS, launcher=fleet(HOSTS[:6]))
         until(lambda: len(run.journal()) > 1)
         ranks = run.descendants("perftest")
-        os.kill(ranks.get(victim, run.process.pid), sent)
+        os.kill({**ranks, "mpirun": run.process.pid}[victim], sent)
         run.process.wait(60)
-        until(lambda: not any(map(is_alive, ranks.values())))
+        until(lambda: not run.descendants("perftest") and not run.descendants("perftest-worker"), 90)
         self.assertNotEqual(run.wait().status, 0)
         self.assertIn("incomplete", self.offline("check", str(run.path), "--json", "partial.json", status=3))
         return run, json.loads((self.folder / "partial.json").read_text())["results"]
