@@ -283,7 +283,7 @@ CLEANFILES += $(EXTRA_PROGRAMS)
 
 BARE_LOOPS = contrib/bench/bare$(EXEEXT) contrib/bench/bare-uring$(EXEEXT)
 bench: all-am $(BARE_LOOPS) $(check_PROGRAMS)
-	$(srcdir)/test/rig/isolate $(PYTHON_RUN) $(srcdir)/contrib/bench/main.py
+	$(PYTHON_RUN) $(abs_srcdir)/contrib/bench/main.py $(PARTS)
 
 test_fuzz_fuzz_SOURCES = test/fuzz/parsers.c
 test_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer

@@ -1,13 +1,19 @@
-"""`make bench`. ONLY=GLOB picks rows by name, and REPEATS=N sets the repeats of each."""
+"""`make bench`. PARTS="network files" picks parts, and ONLY=GLOB rows. REPEATS=N sets the repeats of
+each ratio, and RUNS=N those behind each rate of verdicts."""
 
+import importlib
+import subprocess
 import sys
 
-import network
-import overhead
 import report
+import tools
 
+ALONE, EIGHT_HOSTS = [str(tools.RIG / "isolate")], [str(tools.RIG / "hosts"), "8"]
+PARTS = {"overhead": ALONE, "network": ALONE, "files": ALONE, "memory": ALONE, "scale": ALONE, "verdicts": ALONE, "fleet": EIGHT_HOSTS}
+
+if sys.argv[1:2] == ["--inside"]:
+    importlib.import_module(sys.argv[2]).main()
+    sys.exit("missed: " + "; ".join(report.missed) if report.missed else 0)
 report.start()
-overhead.main()
-network.main()
-if report.missed:
-    sys.exit("missed: " + "; ".join(report.missed))
+statuses = [subprocess.call([*PARTS[part], sys.executable, "-B", __file__, "--inside", part]) for part in sys.argv[1:] or PARTS]
+sys.exit(any(statuses))

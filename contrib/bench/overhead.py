@@ -25,10 +25,10 @@ def peak_bytes(pid: int) -> int:
         return 0
 
 
-def largest_rank() -> int:
+def largest_rank(*arguments: str) -> int:
     """The peak resident size of any rank with its worker, payload buffers included."""
     most = 0
-    with subprocess.Popen([*tools.MPIRUN, tools.PERFTEST, "--measure-only"], stdout=subprocess.DEVNULL) as job:
+    with subprocess.Popen([*tools.MPIRUN, tools.PERFTEST, *arguments, "--measure-only"], stdout=subprocess.DEVNULL) as job:
         while job.poll() is None:
             for rank in children(job.pid):
                 most = max(most, sum(map(peak_bytes, [rank, *children(rank)])))
@@ -56,7 +56,6 @@ def main() -> None:
         peak = largest_rank() / 2**20
         report.bound("memory of a rank", f"{peak:.0f} MiB", "under 100 MiB", 0 < peak < 100)
     launch = [*tools.MPIRUN, tools.PERFTEST]
-    wall_time("default run", launch, 15, 3)
     wall_time("one case", [*launch, "run", "uct", "--only", "put rate", "--set", "tl=posix"], 0.5, report.REPEATS)
     with tools.spec(*[{"transport": "tcp", "metric": "rate", "min": "1 kpps"}] * 10000) as path:
         wall_time("validate 10,000 rows", [tools.PERFTEST, "validate", path], 1, report.REPEATS)

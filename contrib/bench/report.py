@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Callable, Mapping
 
 REPEATS = int(os.environ.get("REPEATS", "9"))
+RUNS = int(os.environ.get("RUNS", "100"))
 ONLY = os.environ.get("ONLY", "*")
 
 Measure = Callable[[], float]
@@ -36,7 +37,7 @@ def show(value: float, unit: str) -> str:
 
 
 def start() -> None:
-    print("| Work | Ours | Against | Theirs | Ratio (interval) | Target | |\n|---|---|---|---|---|---|---|")
+    print("| Work | Ours | Against | Theirs | Ratio (interval) | Target | |\n|---|---|---|---|---|---|---|", flush=True)
 
 
 def row(name: str, cells: list[str], outcome: str) -> None:

@@ -12,7 +12,9 @@ from typing import Any
 
 BUILD = Path(os.environ.get("BUILD_DIR", ".")).resolve()
 PERFTEST = str(BUILD / "perftest")
-MPIRUN = ["mpirun", "-np", "2"]
+RIG = Path(__file__).resolve().parents[2] / "test/rig"
+# Without the wait that mpirun otherwise adds after a failing verdict.
+MPIRUN = ["mpirun", "-np", "2", "--mca", "odls_base_sigkill_timeout", "0"]
 CPUS = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))[:2]]
 PORT = "13337"
 
@@ -32,18 +34,28 @@ def pinned(end: int, *command: str) -> list[str]:
 
 
 @contextmanager
-def server(command: Sequence[str], env: Mapping[str, str] | None = None) -> Iterator[None]:
-    """Runs a peer's server, from when it listens on PORT until the block ends."""
+def server(command: Sequence[str], env: Mapping[str, str] | None = None, prefix: Sequence[str] = ()) -> Iterator[None]:
+    """Runs a peer's server, from when it listens on PORT until the block ends. `prefix` enters its host."""
     with subprocess.Popen(command, env={**os.environ, **(env or {})}, stdout=subprocess.DEVNULL,
                           stderr=subprocess.DEVNULL) as process:
         try:
             for _ in range(1000):
-                if output(["ss", "-Hltn", f"sport = :{PORT}"]):
+                if output([*prefix, "ss", "-Hltn", f"sport = :{PORT}"]):
                     break
                 time.sleep(0.005)
             yield
         finally:
             process.kill()
+
+
+def cost(command: Sequence[str]) -> tuple[float, int]:
+    """The seconds that a command takes, whatever its verdict, and its peak resident bytes."""
+    start = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 1, 4):
+        raise RuntimeError(f"{' '.join(command)} failed")
+    return time.monotonic() - start, usage.ru_maxrss * 1024
 
 
 def run(*arguments: str, launcher: Sequence[str] = MPIRUN) -> Json:
@@ -113,3 +125,9 @@ def sockperf() -> float:
     with server(pinned(1, "sockperf", "server", *common)):
         words = output(pinned(0, "sockperf", "ping-pong", *common, "-t", "1")).split()
     return float(words[words.index("Summary:") + 3]) * 1e-6
+
+
+def spinning(option: str, turns: int) -> list[str]:
+    """Options that add real work to each copy that a worker makes; see test/system/faults.c."""
+    prefix = "env." if option == "--set" else ""
+    return [option, f"{prefix}LD_PRELOAD={BUILD}/test/system/faults.so", option, f"{prefix}FAULT_SPIN={turns}"]

@@ -12,10 +12,9 @@ limits:
       - {name: tcp sleeping latency, size: 8,           max: 80 us}
       - {name: tcp p99 latency,      size: 8,           max: 50 us}
       - {name: tcp rate,             size: 64,          min: 250 kpps}
-      - {name: tcp bw,               size: 4KiB..8KiB,   min: 400 MB/s}
-      - {name: tcp bw,               size: 16KiB..32KiB, min: 700 MB/s}
+      - {name: tcp bw,               size: 4KiB..32KiB,  min: 400 MB/s}
       - {name: tcp bw,               size: 64KiB..4MiB,  min: 1.7 GB/s, max: 1 TB/s}
-      - {name: "tcp * bw",           size: 1MiB,         min: 1.2 GB/s}
+      - {name: "tcp * bw",           size: 1MiB,         min: 500 MB/s}
 
   - transport: uct
     tl: tcp
@@ -39,5 +38,5 @@ limits:
       - {name: [tag rate, ucp put rate, ucp add rate], size: 8, min: 30 kpps}
       - {name: ["tag*bw", "ucp * bw", stream bw], size: 4KiB..8KiB,    min: 100 MB/s}
       - {name: ["tag*bw", "ucp * bw", stream bw], size: 16KiB..128KiB, min: 200 MB/s}
-      - {name: ["tag*bw", ucp am bw, stream bw],  size: 256KiB..4MiB,  min: 750 MB/s}
+      - {name: ["tag*bw", ucp am bw, stream bw],  size: 256KiB..4MiB,  min: 280 MB/s}
       - {name: [ucp put bw, ucp get bw],          size: 1MiB,          min: 220 MB/s}

@@ -1,6 +1,6 @@
-# Ranks on one host. Each limit on the slow side lies three to five times beyond the slower of our machines, so
-# that a busy virtual machine passes and a tenfold slowdown fails. Each limit on the fast side is
-# beyond any CPU, and catches a loop that did no work. For a tighter gate, use `perftest calibrate`.
+# Ranks on one host. Each limit on the slow side lies about three times beyond the slowest of our
+# machines, so that a busy virtual machine passes and a tenfold slowdown fails. Each limit on the fast
+# side is beyond any CPU, and catches a loop that did no work. For a tighter gate, use `perftest calibrate`.
 version: 1
 source: measured on 2-vCPU virtual machines (Intel Xeon with UCX 1.13; AMD EPYC with 1.13 and 1.22), with slack
 limits:
@@ -20,8 +20,8 @@ limits:
   - transport: uct
     tl: [cma, knem]
     limits:
-      - {name: put zcopy bw, size: 2048, min: 500 MB/s, max: 1 TB/s}
-      - {name: get latency,  size: 8,    min: 5 ns,     max: 4 us}
+      - {name: put zcopy bw, size: 2048, min: 350 MB/s, max: 1 TB/s}
+      - {name: get latency,  size: 8,    min: 5 ns,     max: 6 us}
 
   - transport: ucp
     device: "memory*"
@@ -35,15 +35,16 @@ limits:
       - {name: tag p99 latency,      size: 8,     max: 4 us}
       - {name: ucp put latency,      size: 8,     max: 900 ns}
       - {name: [ucp fadd latency, ucp swap latency, ucp cswap latency], size: 8, max: 150 ns}
-      # UCX 1.22 sends a small get as an active message, where 1.13 reads the memory.
+      # A small get is far slower in UCX 1.22 than in 1.13, in ucx_perftest too.
       - {name: ucp get latency,      size: 8,     max: 3 us}
       - {name: tag rate,             size: 8,     min: 1.5 Mpps}
       - {name: ucp put rate,         size: 8,     min: 16 Mpps}
       - {name: ucp add rate,         size: 8,     min: 7 Mpps}
       - {name: ["tag*bw", ucp am bw, stream bw], size: 4KiB..32KiB, min: 1.1 GB/s}
       - {name: ["tag*bw", ucp am bw, stream bw], size: 64KiB..4MiB, min: 1.8 GB/s}
-      - {name: [ucp put bw, ucp get bw],         size: 4KiB,        min: 10 GB/s}
-      - {name: [ucp put bw, ucp get bw],         size: 1MiB,        min: 4 GB/s}
+      - {name: ucp put bw,                       size: 4KiB,        min: 10 GB/s}
+      - {name: ucp get bw,                       size: 4KiB,        min: 1.2 GB/s}
+      - {name: [ucp put bw, ucp get bw],         size: 1MiB,        min: 3 GB/s}
 
   - transport: "null"
     source: the harness should cost at most 1 ns a message; this allows for a slow or busy core

@@ -9,11 +9,11 @@ CONDA, ARM = BUILD / "ports/conda", BUILD / "ports/arm64"
 QEMU = ["qemu-aarch64", "-L", str(ARM)]
 
 
-def build(name, *options, targets=()):
+def build(name, *options):
     folder = BUILD / "ports" / name
     folder.mkdir(exist_ok=True)
     subprocess.run([SOURCE / "configure", "--quiet", "--without-cuda", *options], cwd=folder, check=True)
-    subprocess.run(["make", "-sj2", "all-am", *targets], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["make", "-sj2", "all-am"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return folder
 
 
@@ -33,7 +33,7 @@ class Ports(Test):
 
     def test_two_ucx_versions_in_one_run(self):
         subprocess.run([SOURCE / "contrib/build-worker", CONDA, self.folder / "worker"], check=True, stdout=subprocess.DEVNULL)
-        run = self.launch("ab", "ucp", "--only", "tag bw", "--set", "tl=auto", "--set", "budget=3s", "--b-worker", "worker", status=(0, 1, 4))
+        run = self.launch("ab", "ucp", "--only", "tag bw", "--set", "tl=auto", "--b-worker", "worker", status=(0, 1, 4))
         print(run.out)
         self.assertRegex(run.out, r"ucx version: \S+ -> ")
         self.assertEqual(len([case for case in run.cases if case["slowdown"] is not None]), 11)
@@ -42,8 +42,8 @@ class Ports(Test):
         libraries = ARM / "usr/lib/aarch64-linux-gnu"
         folder = build("aarch64", "--host=aarch64-linux-gnu", "--without-uring", "--without-opencl",
                        f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={ARM} PKG_CONFIG_LIBDIR={libraries}/pkgconfig:{libraries}/openmpi/lib/pkgconfig pkg-config",
-                       f"CPPFLAGS=-idirafter {ARM}/usr/include -idirafter {ARM}/usr/include/aarch64-linux-gnu",
-                       f"LDFLAGS=-L{libraries} -Wl,-rpath-link,{libraries}:{ARM}/lib/aarch64-linux-gnu")
+                       f"CC=aarch64-linux-gnu-gcc --sysroot={ARM}", f"CPPFLAGS=-I{libraries}/openmpi/include",
+                       f"LDFLAGS=-Wl,-rpath-link,{libraries}:{ARM}/lib/aarch64-linux-gnu")
         (self.folder / self.write("worker", f"#!/bin/sh\nexec {' '.join(QEMU)} {folder}/perftest-worker\n")).chmod(0o755)
         self.spec(dict(name="sum neon", kernel="neon", size=[4, 60, 68, 1028, 70004, 3000004]), transport="memory", op="sum")
         result, host = self.result_of(*mpirun("-x", f"PERFTEST_WORKER={self.folder}/worker"), *QEMU, folder / "perftest", "run", "spec.yaml", "default",
