@@ -14,7 +14,7 @@ libcore_a_SOURCES = \
 	src/perf/base/clock.h \
 	src/perf/base/err.c src/perf/base/err.h \
 	src/perf/base/histogram.c src/perf/base/histogram.h \
-	src/perf/base/json.c src/perf/base/json.h \
+	src/perf/base/json.c src/perf/base/json.h src/perf/base/json_write.c \
 	src/perf/base/pattern.c src/perf/base/pattern.h \
 	src/perf/base/random.h \
 	src/perf/base/sysfs.c src/perf/base/sysfs.h \
@@ -237,6 +237,7 @@ test_unit_unit_SOURCES = \
 	test/unit/blame.c \
 	test/unit/gate.c \
 	test/unit/io.c \
+	test/unit/json.c \
 	test/unit/judge.c \
 	test/unit/loop.c \
 	test/unit/payload.c \

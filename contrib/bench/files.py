@@ -15,11 +15,11 @@ COLD_BYTES, CACHED_BYTES = 1024 * MIB, 256 * MIB
 
 
 def fio(path: str, op: str, engine: str, size: int, random: bool, direct: bool) -> float:
-    """Bytes per second, with fio's own clock reads turned down."""
+    """Bytes per second, with fio at its best: few clock reads, and buffers on page boundaries."""
     job = {"filename": path, "rw": ("rand" if random else "") + op, "ioengine": FIO_ENGINES[engine], "bs": size,
            "iodepth": 32 if engine == "uring" else 1, "direct": int(direct), "invalidate": int(direct), "gtod_reduce": 1,
            "size": (COLD_BYTES if direct else CACHED_BYTES) // size * size, "time_based": 1, "runtime": "500ms",
-           "ramp_time": "100ms", "overwrite": 1}
+           "ramp_time": "100ms", "overwrite": 1, "iomem": "mmap"}
     text = tools.output(tools.pinned(0, "fio", "--name=peer", "--output-format=json", *[f"--{key}={value}" for key, value in job.items()]))
     return float(json.loads(text)["jobs"][0][op]["bw_bytes"])
 

@@ -102,7 +102,7 @@ ssize_t pwritev(int fd, const struct iovec *spans, int count, off_t offset)
 
 int close(int fd)
 {
-    struct sockaddr peer;
+    struct sockaddr peer = {0};
     while (hang && getpeername(fd, &peer, &(socklen_t){sizeof peer}) == 0 &&
            peer.sa_family == AF_INET)
         pause();

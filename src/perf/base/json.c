@@ -122,14 +122,3 @@ char *join_texts(const json_t *texts, size_t most)
     fclose(out);
     return joined;
 }
-
-static int put_piece(const char *piece, size_t size, void *out)
-{
-    fwrite_unlocked(piece, 1, size, out);
-    return 0;
-}
-
-void put_json(FILE *out, const json_t *value)
-{
-    json_dump_callback(value, put_piece, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
-}

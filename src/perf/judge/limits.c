@@ -36,7 +36,8 @@ static int specificity(const struct entry *entry, const struct facts *facts)
     int keys = 0;
     if (!entry_fits(entry, facts->metric))
         return -1;
-    for (enum match match = 0; match < MATCH_COUNT; match++) {
+    /* The name comes last, since its globs cost most. */
+    for (enum match match = MATCH_COUNT; match-- > 0;) {
         bool holds = !entry->match[match];
         for (size_t i = 0; !holds && i < json_array_size(entry->match[match]); i++)
             holds = alternative_holds(json_array_get(entry->match[match], i), match, facts);

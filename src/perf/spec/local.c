@@ -117,5 +117,6 @@ bool complete_local(struct test *test, enum key *culprit, struct err *err)
 {
     if (test->transport == TRANSPORT_file)
         return complete_file(test, culprit, err);
-    return !op_is(test, OPS_MEMORY | OPS_GPU) || check_kernel(test, culprit, err);
+    return (test->transport != TRANSPORT_memory && test->transport != TRANSPORT_gpu) ||
+           check_kernel(test, culprit, err);
 }

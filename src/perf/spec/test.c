@@ -59,7 +59,7 @@ static bool complete_op(struct test *test, enum key *culprit, struct err *err)
 
 static bool complete_pattern(struct test *test, enum key *culprit, struct err *err)
 {
-    const bool local = op_is(test, OPS_FILE | OPS_MEMORY | OPS_GPU);
+    const bool local = op_is(test, OPS_LOCAL);
     const bool answered = op_is(test, OPS_FETCHING) || (local && test->op != OP_HANDOFF);
     if (!test->given[KEY_metric]) {
         if (!test->given[KEY_pattern] && !local)
@@ -168,9 +168,9 @@ static bool complete_sizes(struct test *test, enum key *culprit, struct err *err
 {
     if (!test->given[KEY_size])
         test->size = (struct list){1,
-                                   {test->transport == TRANSPORT_file   ? MIB
-                                    : op_is(test, OPS_MEMORY | OPS_GPU) ? 1024 * MIB
-                                                                        : 8}};
+                                   {test->transport == TRANSPORT_file ? MIB
+                                    : op_is(test, OPS_LOCAL)          ? 1024 * MIB
+                                                                      : 8}};
     if (!complete_iov(test, culprit, err))
         return false;
     for (unsigned i = 0; i < test->size.count; i++) {

@@ -21,7 +21,7 @@ enum op {
     OP_CSWAP,
     OP_TAG,
     OP_STREAM,
-    OP_READ,
+    OP_READ, /* this and all below are of files, memory and GPUs */
     OP_WRITE,
     OP_LOAD,
     OP_FSYNC,
@@ -47,6 +47,7 @@ enum op {
 #define OPS_FILE (OPS_READING | OPS_FLUSHING | BIT(OP_WRITE) | BIT(OP_HANDOFF))
 #define OPS_MEMORY (BIT(OP_SUM) | BIT(OP_WRITE) | BIT(OP_COPY) | BIT(OP_CHASE))
 #define OPS_GPU (BIT(OP_SUM) | BIT(OP_UPLOAD) | BIT(OP_DOWNLOAD))
+#define OPS_LOCAL (BIT(OP_COUNT) - BIT(OP_READ))
 
 enum pattern { PATTERN_PINGPONG, PATTERN_STREAM };
 enum metric {

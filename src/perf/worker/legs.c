@@ -201,7 +201,8 @@ bool session_run(struct session *session, json_t *request, json_t *reply, struct
                                .changed = PTHREAD_COND_INITIALIZER};
     static struct runner *runners;
     crew.session = session;
-    crew.finished = crew.gathered = 0;
+    crew.finished = 0;
+    crew.gathered = 0;
     runners = xcalloc(session->count, sizeof *runners);
     session->lingering = false;
     session->seed += session->primed ? 0 : 2 * TIMED_SEEDS;
