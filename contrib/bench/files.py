@@ -47,7 +47,7 @@ def loads(path: str) -> None:
     if not report.wanted("file cold load"):
         return
     row = partial(tools.ours_row, transport="file", op="load", cache="cold", consumer="resident", path=path, size=500 * MIB,
-                  metric="bandwidth", rounds=1, iterations=1)
+                  metric="bandwidth", rounds=3, iterations=1)
     got = report.interleave({how: partial(row, prefetch=how) for how in ("touch", "willneed", "populate", "huge", "parallel")})
     touched = got.pop("touch")
     best = max(got, key=lambda how: sorted(got[how])[report.REPEATS // 2])

@@ -19,7 +19,7 @@ HARNESS_BOUND = [("put_bw", 2.5, 0.85), ("add_mr", 2.5, 0.85), ("fadd", 2, 0.85)
 LIBRARY_BOUND = [
     ("posix", "am_lat", "short", [8]), ("posix", "put_lat", "short", [8, 4096]),
     ("posix", "add_lat", "short", [8]), ("posix", "am_lat", "bcopy", [8, 4096]),
-    ("posix", "am_lat", "shortiov", [8]), ("posix", "am_bw", "short", [1, 8, 24]),
+    ("posix", "am_lat", "shortiov", [8]), ("posix", "am_bw", "short", [8, 24]),
     ("posix", "am_bw", "bcopy", [1000, 4096]), ("posix", "put_bw", "bcopy", [1000, 65537, 3 << 20, *LARGE]),
     ("posix", "get", "bcopy", [8, 65536]), ("cma", "put_bw", "zcopy", [8, *LARGE]),
     ("cma", "get", "zcopy", [8, 4 << 20]), ("tcp", "am_lat", "short", [8]),

@@ -213,6 +213,8 @@ bool blocks_connect(struct link *link, const json_t *address)
     if (file == first && test->direct && !open_direct(file))
         return false;
     file->fd = test->direct ? first->direct_fd : first->plain_fd;
+    /* Reads leave even the file's access time alone, where we own it. */
+    fcntl(file->fd, F_SETFL, fcntl(file->fd, F_GETFL) | O_NOATIME);
     if (test->engine != ENGINE_MMAP)
         posix_fadvise(file->fd, 0, 0,
                       test->access == ACCESS_RANDOM ? POSIX_FADV_RANDOM : POSIX_FADV_SEQUENTIAL);
