@@ -121,7 +121,7 @@ def qperf() -> float:
 
 def sockperf() -> float:
     """Seconds for half a round trip of its smallest message, 14 bytes."""
-    common = ["--tcp", "-i", "127.0.0.1", "-p", PORT, "--nonblocked"]
+    common = ["--tcp", "-i", "127.0.0.1", "-p", PORT, "--nonblocked", "--uc-reuseaddr"]
     with server(pinned(1, "sockperf", "server", *common)):
         words = output(pinned(0, "sockperf", "ping-pong", *common, "-t", "1")).split()
     return float(words[words.index("Summary:") + 3]) * 1e-6
