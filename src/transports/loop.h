@@ -42,6 +42,16 @@ static bool notify(struct link *link);
 /* Whether `count` signals have come since the link was connected. */
 static bool notified(struct link *link, uint64_t count);
 
+/* After a poll of memory that found nothing. On AMD's CPUs, polling without a pause measures up to
+ * a third more latency. Intel's pause is longer, and has not been shown to help. */
+INLINE void relax(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_is("amd"))
+        __builtin_ia32_pause();
+#endif
+}
+
 /* Copies of what the loops need of the link, which the compiler can keep in registers. */
 struct ring {
     size_t slot_bytes, bytes;

@@ -69,25 +69,13 @@ static inline void payload_stamp(const struct payload *payload, size_t offset, u
     payload->out.base[offset + payload->out.last_byte] = (char)(lap | 0x80);
 }
 
-/* On AMD's CPUs, polling a line without a pause measures up to a third more latency. Intel's pause
- * is longer, and has not been shown to help. */
-static inline void payload_relax(void)
-{
-#ifdef __x86_64__
-    if (__builtin_cpu_is("amd"))
-        __builtin_ia32_pause();
-#endif
-}
-
 /* Whether a pingpong's put, or else its atomic add, has reached the slot at `offset`. */
 static inline bool payload_landed(const struct payload *payload, bool put, size_t offset,
                                   uint64_t lap)
 {
     const volatile char *slot = payload->in.base + offset;
-    const bool landed = put ? slot[payload->in.last_byte] == (char)(lap | 0x80)
-                            : (uint32_t)payload_load(slot, payload->size) ==
-                                  (uint32_t)(payload->first_value + lap + 1);
-    if (!landed)
-        payload_relax();
-    return landed;
+    if (put)
+        return slot[payload->in.last_byte] == (char)(lap | 0x80);
+    return (uint32_t)payload_load(slot, payload->size) ==
+           (uint32_t)(payload->first_value + lap + 1);
 }

@@ -227,8 +227,10 @@ INLINE uint64_t in_flight(const struct link *link)
 INLINE bool progress(struct link *link, enum need need)
 {
     struct ucp_link *ucp = ucp_of(link);
-    if (ucp_worker_progress(ucp->worker) == 0 && unlikely(link->test->wait == WAIT_SLEEP) &&
-        ucp_worker_arm(ucp->worker) == UCS_OK)
+    const bool idle = ucp_worker_progress(ucp->worker) == 0;
+    if (idle && likely(link->test->wait == WAIT_POLL))
+        relax();
+    else if (idle && ucp_worker_arm(ucp->worker) == UCS_OK)
         ucx_sleep(ucp->event_fd, need & NEED_SEND || ucp->sending);
     return likely(ucp->status == UCS_OK) ||
            ucx_check(ucp->status, "an operation failed", link->err);

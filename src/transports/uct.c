@@ -140,7 +140,10 @@ static void doze(struct uct_link *uct, enum need need)
 INLINE bool progress(struct link *link, enum need need)
 {
     struct uct_link *uct = uct_of(link);
-    if (uct_worker_progress(uct->worker) == 0 && unlikely(link->test->wait == WAIT_SLEEP))
+    const bool idle = uct_worker_progress(uct->worker) == 0;
+    if (idle && likely(link->test->wait == WAIT_POLL))
+        relax();
+    else if (idle)
         doze(uct, need);
     return likely(uct->completion.status == UCS_OK) ||
            ucx_check(uct->completion.status, "an operation failed", link->err);
