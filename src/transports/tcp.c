@@ -9,6 +9,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -16,6 +17,10 @@
 #define PIPE_BYTES (1 << 20)
 
 enum variant { COPY, SPLICE };
+
+/* A whole cache line. The kernel packs a stream's bytes end to end, so a shorter signal would leave
+ * every later copy misaligned, which some CPUs do at a fraction of the speed. */
+static const char signal_text[64] = "perftest signal";
 
 /* How far one direction has come. */
 struct flow {
@@ -128,16 +133,21 @@ static void set_nodelay(const struct tcp_link *tcp, int on)
         setsockopt(tcp->connections.fds[i], IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
-/* A signal is one byte, between messages, on the connection whose turn is next. Neither it nor the
- * data before it may sit waiting for more. */
+/* A signal goes between messages, on the connection whose turn is next. Neither it nor the data
+ * before it may sit waiting for more. */
 static bool notify(struct link *link)
 {
     struct tcp_link *tcp = tcp_of(link);
+    const int fd = tcp->connections.fds[tcp->out.stream];
     if (!link->test->nodelay)
         set_nodelay(tcp, true);
-    while (!moved(tcp, send(tcp->connections.fds[tcp->out.stream], "!", 1, 0)))
-        if (!progress(link, NEED_SEND))
+    for (size_t done = 0; done < sizeof signal_text;) {
+        const ssize_t sent = send(fd, signal_text + done, sizeof signal_text - done, 0);
+        if (moved(tcp, sent))
+            done += (size_t)sent;
+        else if (!progress(link, NEED_SEND))
             return false;
+    }
     if (!link->test->nodelay)
         set_nodelay(tcp, false);
     return true;
@@ -146,12 +156,15 @@ static bool notify(struct link *link)
 static bool notified(struct link *link, uint64_t count)
 {
     struct tcp_link *tcp = tcp_of(link);
-    char byte;
-    if (!moved(tcp, recv(tcp->connections.fds[tcp->in.stream], &byte, 1, 0)))
+    char text[sizeof signal_text];
+    const ssize_t got =
+        recv(tcp->connections.fds[tcp->in.stream], text, sizeof text - tcp->in.done, 0);
+    if (!moved(tcp, got))
         return false;
-    if (byte != '!')
+    if (memcmp(text, signal_text + tcp->in.done, (size_t)got) != 0)
         tcp->broken = !fail(link->err, "wrong data: the stream is out of step with its messages");
-    return !tcp->broken;
+    tcp->in.done = (tcp->in.done + (size_t)got) % sizeof text;
+    return !tcp->broken && tcp->in.done == 0;
 }
 
 static bool tcp_open(struct link *link, json_t *address)
