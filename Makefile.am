@@ -143,7 +143,7 @@ libmeasure_a_SOURCES = \
 	src/transports/ucx.c src/transports/ucx.h
 MEASURE = libmeasure.a $(CORE) $(UCX_LIBS) $(HWLOC_LIBS) $(NUMA_LIBS) $(URING_LIBS) $(OPENCL_LIBS) -ldl
 
-perftest_worker_SOURCES = src/perf/worker/main.c
+perftest_worker_SOURCES = src/perf/worker/main.c src/perf/worker/segments.c
 perftest_worker_LDADD = $(MEASURE)
 perftest_worker_DEPENDENCIES = libmeasure.a libcore.a
 # Where it finds the CUDA module, before and after installation.

@@ -8,6 +8,8 @@
 #define PROTOCOL_VERSION 1
 /* Where the worker finds its end of the socket. */
 #define WORKER_FD 3
+/* A file to which it adds the name of each shared-memory file that it makes, with its NUL. */
+#define SEGMENTS_FD 4
 
 struct channel {
     int fd;

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -55,9 +56,10 @@ static int spawn(struct child *child, char *path, int socket, const json_t *env)
     posix_spawn_file_actions_adddup2(&actions, child->log_fd, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, child->log_fd, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, WORKER_FD);
+    posix_spawn_file_actions_adddup2(&actions, child->segments_fd, SEGMENTS_FD);
 #if __GLIBC_PREREQ(2, 34)
     /* Open MPI leaves its sockets open across an exec. */
-    posix_spawn_file_actions_addclosefrom_np(&actions, WORKER_FD + 1);
+    posix_spawn_file_actions_addclosefrom_np(&actions, SEGMENTS_FD + 1);
 #endif
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -80,7 +82,9 @@ bool child_start(struct child *child, const char *path, const json_t *env, struc
     setsockopt(sockets[0], SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 2},
                sizeof(struct timeval));
     *child = (struct child){.channel.fd = sockets[0],
-                            .log_fd = memfd_create("perftest-log", MFD_CLOEXEC)};
+                            .started = time(NULL),
+                            .log_fd = memfd_create("perftest-log", MFD_CLOEXEC),
+                            .segments_fd = memfd_create("perftest-segments", MFD_CLOEXEC)};
     char *program = worker_path(path);
     errno = spawn(child, program, sockets[1], env);
     const bool ok = errno == 0 || fail(err, "cannot start %s: %m", program);
@@ -89,6 +93,7 @@ bool child_start(struct child *child, const char *path, const json_t *env, struc
     if (!ok) {
         channel_close(&child->channel);
         close(child->log_fd);
+        close(child->segments_fd);
         child->pid = 0;
     }
     return ok;
@@ -106,6 +111,23 @@ static bool reap(pid_t pid, int *status, int64_t wait_ns)
     return true;
 }
 
+/* What a worker that did not end by itself may have left in shared memory. */
+static void remove_segments(const struct child *child)
+{
+    const size_t size = (size_t)MAX(lseek(child->segments_fd, 0, SEEK_END), 0);
+    char *names = xcalloc(size + 1, 1);
+    if (pread(child->segments_fd, names, size, 0) > 0)
+        for (const char *name = names; name < names + size; name += strlen(name) + 1)
+            shm_unlink(name);
+    free(names);
+    struct shmid_ds segment = {0};
+    for (int index = shmctl(0, SHM_INFO, &segment); index >= 0; index--) {
+        const int id = shmctl(index, SHM_STAT, &segment);
+        if (id >= 0 && segment.shm_cpid == child->pid && segment.shm_ctime >= child->started)
+            shmctl(id, IPC_RMID, NULL);
+    }
+}
+
 int child_stop(struct child *child, int64_t grace_ns)
 {
     int status = -1;
@@ -117,6 +139,9 @@ int child_stop(struct child *child, int64_t grace_ns)
         kill(-child->pid, SIGKILL);
         reap(child->pid, &status, KILL_WAIT_NS); /* a stuck mount can outlast this */
     }
+    if (status != 0)
+        remove_segments(child);
+    close(child->segments_fd);
     child->pid = 0;
     return status;
 }

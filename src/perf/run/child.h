@@ -9,6 +9,8 @@
 struct child {
     pid_t pid; /* 0 when there is none */
     struct channel channel;
+    time_t started;
+    int segments_fd;
     int log_fd; /* takes its stdout and stderr, where UCX logs */
 };
 

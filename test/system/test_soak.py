@@ -1,0 +1,53 @@
+"""SOAK_SECONDS=600 makes this a real soak."""
+
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+from harness import QUICK, Test, shell, until
+
+SECONDS = int(os.environ.get("SOAK_SECONDS", "6"))
+ROWS = [dict(transport="uct", op="am", tl="[pst][oyc][sp]*"), dict(transport="ucp", op="tag", tl="auto", size="64KiB"), dict(transport="tcp"),
+        dict(transport="file", op="read", engine="uring", file_size="1MiB"), dict(transport="file", op="write", files=4, size="4KiB"),
+        dict(transport="memory", op="copy", size="1MiB")]
+
+
+def holdings(pid):
+    """Open descriptors, and resident bytes."""
+    return len(os.listdir(f"/proc/{pid}/fd")), int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def segments():
+    return shell("cat /proc/sysvipc/shm; ls /dev/shm | grep ucx || true")
+
+
+class Soak(Test):
+    def test_nothing_leaks_while_workers_are_killed(self):
+        (self.folder / "scratch").mkdir()
+        before, chance, samples = segments(), random.Random(1), []
+        run = self.start("run", self.spec(*ROWS, metric="rate"), *QUICK, "--dir", "scratch", "--soak", f"{SECONDS}s",
+                         env={"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"})
+        until(lambda: len(run.journal()) > 10)
+        ranks = run.descendants("perftest")
+        while time.monotonic() < run.started + SECONDS - 0.5:
+            samples.append([holdings(ranks[rank]) for rank in (0, 1)])
+            try:
+                os.kill(run.descendants("perftest-worker")[chance.randrange(2)], signal.SIGKILL)
+            except (KeyError, ProcessLookupError):
+                pass
+            time.sleep(chance.uniform(0, 0.3))
+        self.finish(run, 3)
+
+        errors = [case for case in run.cases if case["verdict"] == "error"]
+        self.assertTrue(run.result["complete"] and 0 < len(errors) <= len(samples), (len(errors), len(samples)))
+        half = len(samples) // 2
+        for rank in (0, 1):
+            early, late = ([min(sample[rank][i] for sample in part) for i in (0, 1)] for part in (samples[:half], samples[-half // 4:]))
+            print(f"(rank {rank}: {early} to {late} in {len(run.cases)} cases) ", end="")
+            self.assertLessEqual(late[0], early[0] + 3)  # what one worker takes
+            # Rank 0 keeps a few bytes of each case for blame, and the first 6,000 whole for the reports.
+            self.assertLess(late[1] - early[1], (64 if rank == 0 else 2) << 20)
+        until(lambda: not run.descendants("perftest-worker") and not list((self.folder / "scratch").iterdir()), 10)
+        self.assertEqual(segments(), before)
