@@ -17,6 +17,9 @@ class AsPeopleSaveThem(Test):
         self.assertIn("large", listings[0])
         self.assertEqual(*listings)
 
+    def test_no_break_spaces(self):
+        self.assertIn("tcp lat ", self.offline("list", self.write("spec.yaml", HEAD + "  - {name:\xa0tcp\xa0lat, transport: tcp, metric: rate}")))
+
     def test_pair_file(self):
         pairs = self.write("pairs", as_windows_saves("# sender, receiver\n2\t0\n\n0 1\n"))
         spec = self.spec(dict(transport="tcp", metric="bandwidth"))

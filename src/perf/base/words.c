@@ -8,6 +8,19 @@
 #define BYTES_MAX (8 << 20)
 #define WORDS_MAX 500000
 
+/* Text that was pasted from a page has them. A name with one would look right and match nothing. */
+static void replace_no_break_spaces(char *bytes, size_t *size)
+{
+    char *to = bytes;
+    for (const char *from = bytes; *from; to++) {
+        const bool found = strncmp(from, "\u00a0", 2) == 0;
+        *to = found ? ' ' : *from;
+        from += 1 + found;
+    }
+    *to = '\0';
+    *size = (size_t)(to - bytes);
+}
+
 char *file_read(const char *path, size_t *size, struct err *err)
 {
     FILE *file = fopen(path, "rbe");
@@ -21,6 +34,8 @@ char *file_read(const char *path, size_t *size, struct err *err)
         ferror(file) ? fail(err, "%s: %m", path)
                      : *size <= BYTES_MAX || fail(err, "%s: the file is larger than 8 MiB", path);
     fclose(file);
+    if (ok && strlen(bytes) == *size)
+        replace_no_break_spaces(bytes, size);
     if (ok)
         return bytes;
     free(bytes);

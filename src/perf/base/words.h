@@ -8,5 +8,6 @@
  * "words". Returns NULL on failure. */
 json_t *words_read(const char *path, struct err *err);
 
-/* Reads a whole input file, of at most 8 MiB, and adds a NUL. The caller frees the result. */
+/* Reads a whole input file, of at most 8 MiB, and adds a NUL. No-break spaces become spaces. The
+ * caller frees the result. */
 char *file_read(const char *path, size_t *size, struct err *err);
