@@ -58,7 +58,7 @@ static ssize_t corrupt(void *buffer, ssize_t size)
     return size;
 }
 
-static ssize_t positioned(long call, int fd, const void *buffer, size_t size, off_t offset)
+static ssize_t positioned(long call, int fd, long buffer, size_t size, off_t offset)
 {
     static unsigned calls;
     if (shorten && ++calls % 3 == 0) {
@@ -75,7 +75,7 @@ ssize_t recv(int fd, void *buffer, size_t size, int flags)
 
 ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
 {
-    return corrupt(buffer, positioned(SYS_pread64, fd, buffer, size, offset));
+    return corrupt(buffer, positioned(SYS_pread64, fd, (long)buffer, size, offset));
 }
 
 ssize_t pwrite(int fd, const void *buffer, size_t size, off_t offset)
@@ -85,7 +85,7 @@ ssize_t pwrite(int fd, const void *buffer, size_t size, off_t offset)
         errno = ENOSPC;
         return -1;
     }
-    return positioned(SYS_pwrite64, fd, buffer, size, offset);
+    return positioned(SYS_pwrite64, fd, (long)buffer, size, offset);
 }
 
 ssize_t preadv(int fd, const struct iovec *spans, int count, off_t offset)
