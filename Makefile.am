@@ -219,7 +219,8 @@ endif
 CLEANFILES = shipped_files.c perftest-cuda.so $(DESCRIBED)
 EXTRA_DIST = src/perf/spec/embed.sh src/mem/cuda_module.cu $(ASSETS) contrib/quickstart \
 	contrib/build-worker contrib/packaging $(srcdir)/contrib/bench/*.py \
-	test/harness.py test/rig test/hosts test/verbs test/release test/ports test/fuzz/run $(srcdir)/test/system/*.py
+	test/harness.py test/rig test/hosts test/verbs test/release test/ports test/fuzz/run \
+	test/system/released $(srcdir)/test/system/*.py
 
 check_PROGRAMS = test/synthetic test/system/faults.so test/system/perftest-cuda.so
 test_synthetic_LDADD = $(CORE)

@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include "perf/judge/differences.h"
 #include "perf/judge/suspects.h"
 #include "perf/plan/pairs.h"
 
@@ -81,6 +82,41 @@ SCENARIO(node_and_pair, from == 3 || to == 3 || (from == 7 && to == 8), FLAT,
          "node(n3);pair(n7, n8);")
 SCENARIO(uplink, (from / 3 == 1) != (to / 3 == 1), four_leaves(), "switch()leaf1;")
 SCENARIO(whole_leaf, from / 3 == 2 || to / 3 == 2, four_leaves(), "switch(n6, n7, n8)leaf2;")
+
+Test(blame, slow_memory_of_one_host)
+{
+    struct census census;
+    const struct topology none = {0};
+    census_start(&census);
+    for (int host = 0; host < HOSTS; host++) {
+        const double value = host == 7 ? 6e10 : 1e11 + 1e9 * host;
+        json_auto_t *record =
+            json_pack("{ss ss ss s[o] s[i] sf s[ff]}", "name", "sum", "metric", "bandwidth",
+                      "verdict", "pass", "hosts", json_sprintf("n%d", host), "ranks", host, "value",
+                      value, "interval", value, value);
+        census_add(&census, record);
+    }
+    census_rank(&census);
+    struct blame blame = blame_find(&census, &none, TRUST_RETESTS);
+    cr_assert(blame.retest_count == 1 && blame.retests->ranks[0] == 7);
+    blame_free(&blame);
+    census_add_retest(&census, 0,
+                      json_from("{'metric': 'bandwidth', 'verdict': 'pass', 'hosts': ['n7'], "
+                                "'ranks': [7], 'value': 6e10, 'interval': [6e10, 6e10]}"));
+    blame = blame_find(&census, &none, TRUST_RETESTS);
+    json_auto_t *suspects = suspects_make(&blame, &census, &none);
+    cr_expect(json_equal(suspects_drain(suspects), json_from("['n7']")));
+}
+
+Test(differences, counters_that_rose)
+{
+    json_auto_t *before = json_from("{'n1': {'devices': {'uct': [{'device': 'ib0', 'counters': "
+                                    "{'symbol_error': 4, 'link_downed': 1}}]}}}");
+    json_auto_t *after = json_from("{'n1': {'devices': {'uct': [{'device': 'ib0', 'counters': "
+                                   "{'symbol_error': 9, 'link_downed': 1}}]}}}");
+    json_auto_t *lines = counters_risen(before, after);
+    cr_expect(json_equal(lines, json_from("['n1 ib0: symbol_error rose by 5']")));
+}
 
 Test(topology, host_lists)
 {
