@@ -31,9 +31,9 @@ class Workers(Test):
 
     def test_worker_moved_onto_its_peers_cpu(self):
         # A put stream over shared memory runs on, at half speed, while its polling target shares the CPU.
-        row = dict(transport="uct", op="put", tl="posix", metric="rate", duration="1.5s", rounds=1)
+        row = dict(transport="uct", op="put", tl="posix", metric="rate", duration="2s", rounds=1, warmup=0)
         run = self.start("run", self.spec(row), "--measure-only")
-        workers = [run.busy_worker(rank, 1.0) for rank in (0, 1)]
+        workers = [run.busy_worker(rank, 0.3) for rank in (0, 1)]
         os.sched_setaffinity(workers[1], os.sched_getaffinity(workers[0]))
         self.assertError(self.finish(run, 3).cases[0], "shared a CPU")
 
@@ -41,8 +41,8 @@ class Workers(Test):
         for row, check in (({"metric": "max", "max": "400ms"}, lambda case: case["value"] >= 0.5),
                            ({"metric": "worst-interval", "size": "64KiB", "intervals": 100, "min": "1 B/s"},
                             lambda case: case["value"] <= 65536 * case["iterations"] / 100)):
-            run = self.start("run", self.spec({"transport": "tcp", "wait": "poll", "duration": "1.5s", "rounds": 1, **row}))
-            stall(run.busy_worker(1, 1.0), 1)
+            run = self.start("run", self.spec({"transport": "tcp", "wait": "poll", "duration": "2s", "rounds": 1, "warmup": 0, **row}))
+            stall(run.busy_worker(1, 0.3), 1)
             case = self.finish(run, 1 if "max" in row else 0).cases[0]
             self.assertTrue(check(case), case)
 

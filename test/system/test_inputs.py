@@ -1,7 +1,9 @@
+import os
 import subprocess
 
 from harness import PERFTEST, QUICK, Test, mpirun
 
+CAP = [] if "ASAN_OPTIONS" in os.environ else ["prlimit", f"--data={256 << 20}"]  # the sanitizer itself maps more
 HEAD = "version: 1\ntests:\n"
 
 
@@ -35,7 +37,7 @@ class PastTheLimits(Test):
                               (HEAD + "  - &a0 {name: a, transport: tcp, metric: rate}\n" + laughs, "alias"),
                               (HEAD + "  [" + "a," * 3000000 + "]", "nodes|values"),
                               (HEAD + "".join(f"  - {{name: r{i}, transport: tcp, metric: rate}}\n" for i in range(30000)), "20000 rows")):
-            done = subprocess.run(["prlimit", f"--data={256 << 20}", PERFTEST, "validate", self.write("big.yaml", text)],
+            done = subprocess.run([*CAP, PERFTEST, "validate", self.write("big.yaml", text)],
                                   cwd=self.folder, text=True, capture_output=True)
             self.assertEqual(done.returncode, 2, done.stderr)
             self.assertRegex(done.stderr, message)
