@@ -50,8 +50,10 @@ static void put_real(FILE *out, const json_t *value)
         put_by_library(out, value);
         return;
     }
-    for (; number * scale < pow(10, DIGITS - 1); scale *= 10)
+    while (number * scale < pow(10, DIGITS - 1)) {
+        scale *= 10;
         decimals++;
+    }
     put_decimal(out, (uint64_t)llround(number * scale), decimals);
 }
 
