@@ -254,7 +254,8 @@ UNIT_CHECK = check-unit
 endif
 
 # One after another, since two polling ranks fill a small machine. ONLY=WORD picks tests by name.
-PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) python3 -B
+PYTHON = python3
+PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) $(PYTHON) -B
 HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
 .PHONY: check-unit check-system check-hosts check-verbs check-release check-ports bench fuzz everything
 check-local: $(UNIT_CHECK)

@@ -6,7 +6,7 @@ import random
 import statistics
 from collections.abc import Callable, Mapping
 
-REPEATS = int(os.environ.get("REPEATS", "9"))
+REPEATS = int(os.environ.get("REPEATS", "5"))
 RUNS = int(os.environ.get("RUNS", "100"))
 ONLY = os.environ.get("ONLY", "*")
 
@@ -47,8 +47,8 @@ def row(name: str, cells: list[str], outcome: str) -> None:
 
 
 def ratio(name: str, unit: str, ours: Samples, peer: str, theirs: Samples, target: float) -> None:
-    """Compares speeds, so a ratio above 1 is ours being faster. The interval leaves out the lowest
-    and highest repeat; with nine repeats it holds the median ratio 96% of the time."""
+    """Compares speeds, so a ratio above 1 is ours being faster. The interval holds the median
+    ratio 94% of the time with five repeats, and 96% with nine."""
     ratios = sorted(b / a if unit == "s" else a / b for a, b in zip(ours, theirs))
     trim = max(len(ratios) // 4 - 1, 0)
     middle, low, high = statistics.median(ratios), ratios[trim], ratios[-1 - trim]
