@@ -35,7 +35,7 @@ limits:
       - {name: tag p99 latency,      size: 8,     max: 4 us}
       - {name: ucp put latency,      size: 8,     max: 900 ns}
       - {name: [ucp fadd latency, ucp swap latency, ucp cswap latency], size: 8, max: 150 ns}
-      # A small get is far slower in UCX 1.22 than in 1.13, in ucx_perftest too.
+      # A small get is far slower in UCX 1.22 than in 1.13.
       - {name: ucp get latency,      size: 8,     max: 3 us}
       - {name: tag rate,             size: 8,     min: 1.5 Mpps}
       - {name: ucp put rate,         size: 8,     min: 16 Mpps}
