@@ -83,8 +83,11 @@ class Interruptions(Test):
 
     def test_sigkill_leaves_a_journal_and_no_scratch_file(self):
         run = self.start_with_one_case_finished(dict(transport="file", op="write", iterations="1e9"))
-        worker = run.busy_worker(0, 0.05)
-        self.assertTrue(any(str(self.folder) in os.readlink(fd) for fd in Path(f"/proc/{worker}/fd").iterdir()))
+
+        def with_scratch_file():
+            pid = run.busy_worker(0, 0.05)
+            return str(self.folder) in shell(f"ls -l /proc/{pid}/fd || true") and pid
+        worker = until(with_scratch_file)
         for pid in run.descendants("perftest").values():
             os.kill(pid, signal.SIGKILL)
         run.wait()
