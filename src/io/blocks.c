@@ -80,11 +80,7 @@ static bool check_read(struct blocks_link *file, const char *bytes, size_t size,
         if (!transfer(READING, first->plain_fd, file->staging.base, part, offset + done,
                       file->link.err))
             return false;
-        if (memcmp(bytes + done, file->staging.base, part) == 0)
-            good += part;
-        else
-            while (bytes[good] == file->staging.base[good - done])
-                good++;
+        good += bytes_mismatch(bytes + done, file->staging.base, part);
     }
     return good == size || wrong_file_data(offset + good, file->link.err);
 }

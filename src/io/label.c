@@ -13,11 +13,9 @@ size_t label_mismatch(const char *bytes, size_t size, size_t within, struct labe
         const size_t part = MIN(sizeof expected, size - done);
         pattern_fill(expected, part, block.seed, block.position + within + done);
         label_put(expected, part, within + done, block);
-        if (memcmp(bytes + done, expected, part) == 0)
-            continue;
-        for (size_t i = 0; i < part; i++)
-            if (bytes[done + i] != expected[i])
-                return done + i;
+        const size_t good = bytes_mismatch(bytes + done, expected, part);
+        if (good < part)
+            return done + good;
     }
     return size;
 }

@@ -28,6 +28,16 @@ void pattern_fill(void *buffer, size_t size, uint64_t seed, uint64_t position)
     }
 }
 
+size_t bytes_mismatch(const char *found, const char *expected, size_t size)
+{
+    if (memcmp(found, expected, size) == 0)
+        return size;
+    size_t good = 0;
+    while (good < size && found[good] == expected[good])
+        good++;
+    return good;
+}
+
 size_t pattern_mismatch(const void *buffer, size_t size, uint64_t seed, uint64_t position)
 {
     const char *found = buffer;
@@ -35,11 +45,9 @@ size_t pattern_mismatch(const void *buffer, size_t size, uint64_t seed, uint64_t
     for (size_t done = 0; done < size; done += sizeof expected) {
         const size_t part = MIN(sizeof expected, size - done);
         pattern_fill(expected, part, seed, position + done);
-        if (memcmp(found + done, expected, part) == 0)
-            continue;
-        for (size_t i = 0; i < part; i++)
-            if (found[done + i] != expected[i])
-                return done + i;
+        const size_t good = bytes_mismatch(found + done, expected, part);
+        if (good < part)
+            return done + good;
     }
     return size;
 }

@@ -12,3 +12,6 @@ void pattern_fill(void *buffer, size_t size, uint64_t seed, uint64_t position);
 
 /* Returns the index of the first byte that differs from pattern_fill()'s, or `size`. */
 size_t pattern_mismatch(const void *buffer, size_t size, uint64_t seed, uint64_t position);
+
+/* The offset of the first byte that differs, or `size`. */
+size_t bytes_mismatch(const char *found, const char *expected, size_t size);
