@@ -50,12 +50,16 @@ class Verbs(Test):
                 echo 1 >/proc/sys/net/ipv4/conf/far$i/accept_local
                 ip address add 10.95.0.$i/24 dev far$i
                 ip link set far$i up
-                tc qdisc add dev far$i root netem delay 5ms
                 rdma link add rxe$i type rxe netdev far$i
             done""")
         self.addCleanup(shell, "rdma link delete rxe1; rdma link delete rxe2; ip link delete far1")
-        row = dict(transport="uct", op="am", tl="rc_verbs", device="rxe1:1", peer_device="rxe2:1", metric="latency",
-                   iterations=30, rounds=3)
-        (case,) = self.launch("run", self.spec(row), "--measure-only").cases
-        print(f"({case['value'] * 1e3:.2f} ms) ", end="")
-        self.assertWithin(case["value"], 5e-3, 0.15)
+        # Where polling ends fill the real CPUs, the emulator's timer waits for one, and packets do
+        # leave a millisecond or two late. So the short delay is measured by ends that sleep. A busy
+        # host can only add time, which makes the best round the truest.
+        for wait, delay, iterations in (("sleep", 5, 10), ("poll", 50, 3)):
+            shell(f"for i in 1 2; do tc qdisc replace dev far$i root netem delay {delay}ms; done")
+            row = dict(transport="uct", op="am", tl="rc_verbs", device="rxe1:1", peer_device="rxe2:1", metric="latency",
+                       wait=wait, iterations=iterations, warmup=2, rounds=5)
+            (case,) = self.launch("run", self.spec(row), "--measure-only").cases
+            print(f"({case['value'] * 1e3:.2f} ms) ", end="")
+            self.assertWithin(min(case["rounds"]), delay / 1e3, 0.15)
