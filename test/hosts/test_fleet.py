@@ -82,6 +82,11 @@ class Blame(Throttled):
         self.assertEqual([suspect["host"] for suspect in run.result["suspects"]], ["n4"])
         self.assertIn("slower than the fleet's median", run.out)
 
+    def test_one_slow_host_of_four_spoils_half_the_pairs_and_is_named(self):
+        self.slow_host("n2")
+        run = self.launch("run", self.spec(BANDWIDTH), "--pairs", "all", launcher=fleet(HOSTS[:4]), status=1)
+        self.assertEqual(run.result["drain"], ["n2"])
+
 
 class Contract(Throttled):
     def test_figure_above_the_link_is_an_error(self):

@@ -24,14 +24,15 @@ static struct topology four_leaves(void)
 }
 
 /* Every directed pair on two rails, with 1% of noise and no limits. */
-static void expect_suspects(fault *is_slow, struct topology topology, const char *expected)
+static void expect_suspects(int fleet, fault *is_slow, struct topology topology,
+                            const char *expected)
 {
     struct census census;
     struct err found = {0};
     uint64_t seed = 1;
     census_start(&census);
-    for (int i = 0; i < HOSTS * HOSTS * 2; i++) {
-        const int from = i / 2 / HOSTS, to = i / 2 % HOSTS, rail = i % 2;
+    for (int i = 0; i < fleet * fleet * 2; i++) {
+        const int from = i / 2 / fleet, to = i / 2 % fleet, rail = i % 2;
         const double value = (is_slow(from, to, rail) ? 5e9 : 1e10) * (1 + 0.01 * normal(&seed));
         json_auto_t *record =
             json_pack("{ss ss ss so s[oo] s[ii] sf s[ff]}", "name", "bw", "metric", "bandwidth",
@@ -65,7 +66,7 @@ static void expect_suspects(fault *is_slow, struct topology topology, const char
     }                                                                                              \
     Test(blame, name)                                                                              \
     {                                                                                              \
-        expect_suspects(name, topology, expected);                                                 \
+        expect_suspects(HOSTS, name, topology, expected);                                          \
     }
 
 #define FLAT ((struct topology){0})
@@ -82,6 +83,24 @@ SCENARIO(node_and_pair, from == 3 || to == 3 || (from == 7 && to == 8), FLAT,
          "node(n3);pair(n7, n8);")
 SCENARIO(uplink, (from / 3 == 1) != (to / 3 == 1), four_leaves(), "switch()leaf1;")
 SCENARIO(whole_leaf, from / 3 == 2 || to / 3 == 2, four_leaves(), "switch(n6, n7, n8)leaf2;")
+
+static int slow_hosts;
+
+static bool touches_a_slow_host(int from, int to, int rail)
+{
+    return from < slow_hosts || to < slow_hosts;
+}
+
+Test(blame, any_minority_of_slow_hosts)
+{
+    for (int fleet = 3; fleet <= HOSTS; fleet++) {
+        struct err expected = {0};
+        for (slow_hosts = 1; 2 * slow_hosts < fleet; slow_hosts++) {
+            err_append(&expected, "node(n%d);", slow_hosts - 1);
+            expect_suspects(fleet, touches_a_slow_host, FLAT, expected.text);
+        }
+    }
+}
 
 Test(blame, slow_memory_of_one_host)
 {

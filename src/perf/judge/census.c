@@ -124,17 +124,51 @@ static double deviation_of(const struct group *group)
     return record_dimension(group->facts) == DIM_TIME ? 1 : group->within_host ? 0.25 : 0.1;
 }
 
-static void rank_group(struct group *group)
+static bool is_ranked(const struct sample *sample)
+{
+    return !sample->retest && sample->value > 0;
+}
+
+/* The median over hosts of each host's own median. One slow host of four spoils half of all pairs,
+ * and with them a median over cases; this one holds until half of the hosts are slow. */
+static double median_over_hosts(const struct group *group, size_t hosts, bool time)
+{
+    struct {
+        double *values;
+        size_t count;
+    } *own = xcalloc(hosts, sizeof *own);
+    for (const struct sample *sample = group->samples; sample < group->samples + group->count;
+         sample++)
+        for (size_t side = 0; is_ranked(sample) && side < 2; side++)
+            *APPEND(own[sample->hosts[side]].values, own[sample->hosts[side]].count) =
+                sample->value;
+    double *medians = xcalloc(hosts, sizeof *medians);
+    size_t count = 0;
+    for (size_t host = 0; host < hosts; host++) {
+        if (own[host].count == 0)
+            continue;
+        sort_values(own[host].values, own[host].count);
+        /* Of two in the middle, the better: the other may be a slow partner's. */
+        medians[count++] = own[host].values[(own[host].count - time) / 2];
+        free(own[host].values);
+    }
+    sort_values(medians, count);
+    const double median = sorted_median(medians, count);
+    free(medians);
+    free(own);
+    return median;
+}
+
+static void rank_group(struct group *group, size_t hosts)
 {
     const bool time = record_dimension(group->facts) == DIM_TIME;
     double *values = xcalloc(group->count, sizeof *values);
     size_t count = 0;
-    for (const struct sample *sample = group->samples; sample < group->samples + group->count;
-         sample++)
-        if (!sample->retest && sample->value > 0)
-            values[count++] = sample->value;
+    for (size_t i = 0; i < group->count; i++)
+        if (is_ranked(&group->samples[i]))
+            values[count++] = group->samples[i].value;
     sort_values(values, count);
-    group->median = sorted_median(values, count);
+    group->median = median_over_hosts(group, hosts, time);
     group->best = count ? values[time ? 0 : count - 1] : NAN;
     group->worst = count ? values[time ? count - 1 : 0] : NAN;
     if (count >= FLEET_MIN) {
@@ -151,7 +185,7 @@ static void rank_group(struct group *group)
 void census_rank(struct census *census)
 {
     for (size_t i = 0; i < census->group_count; i++)
-        rank_group(&census->groups[i]);
+        rank_group(&census->groups[i], json_array_size(census->host_names));
 }
 
 void census_explain(const struct group *group, const struct sample *sample, struct err *why)
