@@ -85,6 +85,24 @@ class Statuses(Test):
         self.launch("run", self.spec({**PUT, "max": "1 pps"}), "--measure-only")
         self.assertIn("required", self.launch("run", self.spec({**PUT, "required": True}), status=3).cases[0]["reason"])
 
+    def test_envelope_that_matches_nothing_is_no_pass(self):
+        spec = self.spec({**PUT, "name": "put rate", "min": "1 pps"})
+        for name, text in (("typo", "limits: [{name: put rat, min: 1 pps}]"), ("outranked", "limits: [{name: put rate, max: 1 pps}]"),
+                           ("based", "base: [ib-ndr, ucx-upstream]")):
+            self.write(f"{name}.yaml", f"version: 1\n{text}\n")
+        run = self.launch("run", spec, "--envelope", "ib-ndr", "--envelope", "outranked.yaml", "--envelope", "typo.yaml", status=4)
+        self.assertEqual((run.result["verdict"], run.result["unmatched_envelopes"]), ("unjudged", ["typo.yaml", "ib-ndr"]))
+        self.assertRegex(self.offline("report", str(run.path), "--junit", "out.xml"), "Verdict: unjudged .*--envelope typo.yaml, ib-ndr")
+        self.assertIn('errors="1"', (self.folder / "out.xml").read_text())
+        self.offline("check", str(run.path), "--envelope", "outranked.yaml", "--envelope", "based.yaml")
+        self.offline("check", str(run.path), "--envelope", "typo.yaml", "--measure-only")
+
+    def test_resumed_cases_count_for_an_envelope(self):
+        for name, status in (("row 0", 0), ("another", 4)):
+            arguments = ["run", self.spec({**PUT, "min": "1 pps"}), "--envelope",
+                         self.write("site.yaml", f"version: 1\nlimits: [{{name: {name}, min: 1 pps}}]\n")]
+            self.launch(*arguments, "--resume", str(self.launch(*arguments, status=status).path), status=status)
+
     def test_too_few_rounds_give_no_verdict(self):
         run = self.launch("run", self.spec({**PUT, "min": "1 pps", "rounds": 2, "budget": "0s"}), status=4)
         self.assertEqual(run.cases[0]["verdict"], "inconclusive")

@@ -58,9 +58,7 @@ static void judge_again(struct review *review, json_t *record)
                             json_boolean(json_array_size(hosts) < 2 ||
                                          strcmp(text_at(hosts, 0), text_at(hosts, 1)) == 0));
     if (json_array_size(json_object_get(record, "rounds")) > 0)
-        judge_record(
-            record, &review->job.rules, &row,
-            json_object_get(json_object_get(review->stored.header, "hosts"), text_at(hosts, 0)));
+        judge_record(record, &review->job.rules, &row, stored_fingerprint(&review->stored, record));
     else if (record_verdict(record) < VERDICT_SKIP)
         judge_unmeasured(record, &row.test, VERDICT_ERROR,
                          "the stored case has no rounds to judge");

@@ -120,8 +120,7 @@ bool job_name_outputs(const struct job *job, const struct options *options, stru
 enum status job_conclude(const struct job *job, struct reports *reports)
 {
     struct err err;
-    if (job->rules.given.count > 0 && !job->rules.given_used && !job->rules.measure_only)
-        reports_note(reports, json_string("no entry of --envelope applied to any case"));
+    json_object_set_new(reports->result, "unmatched_envelopes", limits_unmatched(&job->rules));
     const bool written = reports_finish(reports, &err);
     const enum status status = tally_status(&reports->tally);
     return written ? status : complain(&err, status == STATUS_FAILED ? status : STATUS_ERROR);

@@ -85,10 +85,19 @@ static int compare_keys(const void *a, const void *b)
            (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-bool resume_replay(struct stored *stored, const struct cluster *cluster, struct reports *reports,
+/* An envelope may speak only of cases that the stored run has finished. */
+static void witness(struct job *job, const struct stored *stored, const json_t *record)
+{
+    const size_t row = (size_t)get_int(record, "row");
+    if (row < job->spec.count && json_array_size(json_object_get(record, "rounds")) > 0)
+        limits_witness(&job->rules, &job->spec.rows[row], record,
+                       stored_fingerprint(stored, record));
+}
+
+bool resume_replay(struct stored *stored, struct side *side, struct reports *reports,
                    struct progress *progress, struct err *err)
 {
-    json_auto_t *numbers = renumbering(stored, cluster);
+    json_auto_t *numbers = renumbering(stored, &side->cluster);
     bool ok = true;
     for (json_t *record; ok && (record = stored_next(stored, err)); json_decref(record)) {
         size_t i;
@@ -101,6 +110,7 @@ bool resume_replay(struct stored *stored, const struct cluster *cluster, struct 
         if (!get_int(record, "lap"))
             *APPEND(progress->keys, progress->count) = strtoull(get_text(record, "key"), NULL, 16);
         progress->laps = MAX(progress->laps, get_int(record, "lap"));
+        witness(&side->job, stored, record);
         ok = reports_add(reports, record, err);
     }
     if (progress->count > 0)

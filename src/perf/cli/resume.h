@@ -1,6 +1,7 @@
 /* Going on from a run that broke off. */
 #pragma once
 
+#include "perf/cli/side.h"
 #include "perf/plan/plan.h"
 #include "perf/report/reports.h"
 #include "perf/report/stored.h"
@@ -22,7 +23,7 @@ struct progress {
 };
 
 /* Adds every stored case to the reports, under this launch's rank numbers. */
-bool resume_replay(struct stored *stored, const struct cluster *cluster, struct reports *reports,
+bool resume_replay(struct stored *stored, struct side *side, struct reports *reports,
                    struct progress *progress, struct err *err);
 
 /* The plan's cases that are still to run, in an array that the caller frees. */

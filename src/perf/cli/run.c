@@ -200,7 +200,7 @@ static bool start_reports(struct run *run, bool dry)
     reports->silent = json_object_get(run->a.job.batch.flags, "v");
     if (!reports_open(reports, &run->err) ||
         (run->earlier.path &&
-         !resume_replay(&run->earlier, &run->a.cluster, reports, &run->progress, &run->err)))
+         !resume_replay(&run->earlier, &run->a, reports, &run->progress, &run->err)))
         return false;
     run->cases = resume_remaining(&run->plan, &run->progress, &run->count);
     json_object_set_new(reports->result, "case_count",
@@ -274,7 +274,6 @@ static enum status measure(struct run *run)
     if (reports->blames)
         reports_blame(reports, &job->topology, whole ? TRUST_RETESTS : TRUST_VERDICTS);
     reports->tally.incomplete = !whole;
-    job->rules.given_used |= run->earlier.count > 0;
     json_object_set_new(reports->result, "seconds",
                         json_real(to_seconds(now_ns() - run->start_ns)));
     return job_conclude(job, reports);

@@ -132,7 +132,6 @@ static struct limits from_envelopes(struct rules *rules, const struct facts *fac
 {
     struct winner bounds = {0}, scale = {0}, contract = {0};
     search(&rules->given, facts, &bounds, &scale);
-    rules->given_used |= bounds.entry || scale.entry;
     if (!rules->given_only)
         search(shipped(rules, facts->text[MATCH_ARCH]), facts, &bounds, &scale);
     const struct limits limits = limits_of(bounds, scale, facts);
@@ -145,13 +144,10 @@ static struct limits from_envelopes(struct rules *rules, const struct facts *fac
     return !contract.entry || stricter.min <= limits.min ? limits : stricter;
 }
 
-struct limits limits_find(struct rules *rules, const struct row *row, const json_t *record,
-                          const json_t *fingerprint)
+static struct facts facts_of(const struct rules *rules, const struct test *test,
+                             const json_t *record, const json_t *fingerprint)
 {
-    const struct test *test = &row->test;
-    if (rules->measure_only)
-        return (struct limits){NAN, NAN, .lack = ""};
-    const struct facts facts = {
+    return (struct facts){
         {[MATCH_NAME] = test->name,
          [MATCH_ARCH] = get_text(fingerprint, "arch"),
          [MATCH_CPU] = get_text(fingerprint, "cpu"),
@@ -165,6 +161,39 @@ struct limits limits_find(struct rules *rules, const struct row *row, const json
         get_int(record, "size"),
         test->metric,
         rules->link_rate * record_links(record)};
+}
+
+void limits_witness(struct rules *rules, const struct row *row, const json_t *record,
+                    const json_t *fingerprint)
+{
+    struct envelope *const given = rules->given.at;
+    for (size_t i = 0, named = 0; i < rules->given.count; i++) {
+        named = given[i].is_base ? named : i;
+        if (given[named].matched)
+            continue;
+        const struct facts facts = facts_of(rules, &row->test, record, fingerprint);
+        for (size_t j = 0; j < given[i].count && !given[named].matched; j++)
+            given[named].matched = specificity(&given[i].entries[j], &facts) >= 0;
+    }
+}
+
+json_t *limits_unmatched(const struct rules *rules)
+{
+    json_t *names = json_array();
+    for (size_t i = 0; i < rules->given.count && !rules->measure_only; i++)
+        if (!rules->given.at[i].is_base && !rules->given.at[i].matched)
+            json_array_append_new(names, new_text(rules->given.at[i].name));
+    return names;
+}
+
+struct limits limits_find(struct rules *rules, const struct row *row, const json_t *record,
+                          const json_t *fingerprint)
+{
+    const struct test *test = &row->test;
+    if (rules->measure_only)
+        return (struct limits){NAN, NAN, .lack = ""};
+    limits_witness(rules, row, record, fingerprint);
+    const struct facts facts = facts_of(rules, test, record, fingerprint);
     if (!test->given[KEY_min] && !test->given[KEY_max])
         return from_envelopes(rules, &facts,
                               rules->link_rate > 0 &&

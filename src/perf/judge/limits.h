@@ -18,7 +18,6 @@ struct rules {
     size_t default_count;
     double link_rate; /* bytes per second; 0 when not given */
     bool measure_only;
-    bool given_used; /* an entry of `given` has applied to some case */
     bool given_only; /* the shipped envelopes do not apply */
 };
 
@@ -31,6 +30,14 @@ static inline double record_links(const json_t *record)
 /* `fingerprint` is that of the record's first host. */
 struct limits limits_find(struct rules *rules, const struct row *row, const json_t *record,
                           const json_t *fingerprint);
+
+/* Notes which given envelopes match a measured case, whether or not they win. limits_find() does
+ * this too. */
+void limits_witness(struct rules *rules, const struct row *row, const json_t *record,
+                    const json_t *fingerprint);
+
+/* A new array that names each given envelope of which nothing, its bases included, has matched. */
+json_t *limits_unmatched(const struct rules *rules);
 
 /* Refuses, before anything runs, limits that could only be passed over in silence. */
 bool limits_check(const struct rules *rules, const struct spec *spec, struct err *err);

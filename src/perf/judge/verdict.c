@@ -193,7 +193,7 @@ enum verdict tally_verdict(const struct tally *tally)
         return VERDICT_ERROR;
     if (counts[VERDICT_INCONCLUSIVE])
         return VERDICT_INCONCLUSIVE;
-    return counts[VERDICT_PASS] ? VERDICT_PASS : VERDICT_UNJUDGED;
+    return counts[VERDICT_PASS] && !tally->envelope_unmatched ? VERDICT_PASS : VERDICT_UNJUDGED;
 }
 
 enum status tally_status(const struct tally *tally)

@@ -50,6 +50,7 @@ struct tally {
     size_t unjudged_across_hosts, judged_across_hosts;
     bool incomplete;
     bool measure_only;
+    bool envelope_unmatched; /* limits that the user asked for were never put to the test */
 };
 
 void tally_add(struct tally *tally, const json_t *record);

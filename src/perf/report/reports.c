@@ -217,6 +217,8 @@ static bool write_file(struct reports *reports, enum format format, bool final, 
 static void summarise(struct reports *reports)
 {
     census_rank(&reports->census);
+    reports->tally.envelope_unmatched =
+        json_array_size(json_object_get(reports->result, "unmatched_envelopes")) > 0;
     summary_add(reports->result, &reports->tally);
     json_object_set_new(reports->result, "drain",
                         suspects_drain(get_or_make(reports->result, "suspects", json_array)));

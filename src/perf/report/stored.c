@@ -225,3 +225,9 @@ void stored_close(struct stored *stored)
     free(stored->path);
     *stored = (struct stored){0};
 }
+
+const json_t *stored_fingerprint(const struct stored *stored, const json_t *record)
+{
+    return json_object_get(json_object_get(stored->header, "hosts"),
+                           text_at(json_object_get(record, "hosts"), 0));
+}

@@ -34,3 +34,6 @@ const char *stored_flaw(const json_t *record);
 bool stored_is_complete(const struct stored *stored);
 
 void stored_close(struct stored *stored);
+
+/* That of the case's first host, or NULL. */
+const json_t *stored_fingerprint(const struct stored *stored, const json_t *record);

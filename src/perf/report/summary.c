@@ -76,8 +76,8 @@ static json_t *scope(const json_t *header, const struct tally *tally)
 
 void summary_remove(json_t *result)
 {
-    static const char *const keys[] = {"verdict",  "complete", "scope", "counts",
-                                       "suspects", "drain",    "groups"};
+    static const char *const keys[] = {"verdict",  "complete", "scope",  "counts",
+                                       "suspects", "drain",    "groups", "unmatched_envelopes"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_del(result, keys[i]);
 }
@@ -90,10 +90,14 @@ void summary_add(json_t *result, const struct tally *tally)
                             json_integer((json_int_t)tally->counts[verdict]));
     json_auto_t *covered = scope(result, tally);
     char *left_out = join_texts(json_object_get(result, "left_out"), 4);
+    char *unmatched = join_texts(json_object_get(result, "unmatched_envelopes"), 4);
     json_object_update_new(
-        result, json_pack("{si ss ss sb s s++ so}", "version", RESULT_VERSION, "tool", RESULT_TOOL,
-                          "verdict", verdict_names[tally_verdict(tally)], "complete",
-                          !tally->incomplete, "scope", json_string_value(covered),
-                          *left_out ? "; left out: " : "", left_out, "counts", counts));
+        result,
+        json_pack("{si ss ss sb s s++++ so}", "version", RESULT_VERSION, "tool", RESULT_TOOL,
+                  "verdict", verdict_names[tally_verdict(tally)], "complete", !tally->incomplete,
+                  "scope", json_string_value(covered), *left_out ? "; left out: " : "", left_out,
+                  *unmatched ? "; no measured case matches --envelope " : "", unmatched, "counts",
+                  counts));
     free(left_out);
+    free(unmatched);
 }

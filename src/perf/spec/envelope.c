@@ -154,10 +154,12 @@ static bool read_envelope(struct envelopes *envelopes, struct document *doc, str
 
     for (size_t i = 0; top[BASE] && i < document_count(top[BASE]); i++) {
         struct document base;
+        const size_t first = envelopes->count;
         if (!document_open_named(&base, doc, document_item(doc, top[BASE], i), shipped_envelopes,
                                  err) ||
             !envelopes_read(envelopes, &base, err))
             return false;
+        envelopes->at[first].is_base = true;
     }
     return true;
 }

@@ -33,6 +33,8 @@ struct envelope {
     char *name;
     struct entry *entries;
     size_t count;
+    bool is_base; /* of the envelope before it */
+    bool matched; /* by some case; see limits_witness() */
 };
 
 /* Envelopes in order of precedence. */
