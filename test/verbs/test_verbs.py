@@ -53,13 +53,17 @@ class Verbs(Test):
                 rdma link add rxe$i type rxe netdev far$i
             done""")
         self.addCleanup(shell, "rdma link delete rxe1; rdma link delete rxe2; ip link delete far1")
-        # Where polling ends fill the real CPUs, the emulator's timer waits for one, and packets do
-        # leave a millisecond or two late. So the short delay is measured by ends that sleep. A busy
-        # host can only add time, which makes the best round the truest.
-        for wait, delay, iterations in (("sleep", 5, 10), ("poll", 50, 3)):
-            shell(f"for i in 1 2; do tc qdisc replace dev far$i root netem delay {delay}ms; done")
-            row = dict(transport="uct", op="am", tl="rc_verbs", device="rxe1:1", peer_device="rxe2:1", metric="latency",
-                       wait=wait, iterations=iterations, warmup=2, rounds=5)
+
+        def measure(delay, **keys):
+            shell(f"for i in 1 2; do tc qdisc replace dev far$i root netem delay {delay * 1e3:g}ms; done")
+            row = dict(transport="uct", op="am", tl="rc_verbs", device="rxe1:1", peer_device="rxe2:1", metric="latency", warmup=2, **keys)
             (case,) = self.launch("run", self.spec(row), "--measure-only").cases
-            print(f"({case['value'] * 1e3:.2f} ms) ", end="")
-            self.assertWithin(min(case["rounds"]), delay / 1e3, 0.15)
+            print(f"({case['value'] * 1e3:.2f} ms, at best {min(case['rounds']) * 1e3:.2f}) ", end="")
+            self.assertGreater(min(case["rounds"]), delay * 0.98)
+            return case
+
+        self.assertWithin(measure(0.05, iterations=3, rounds=5)["value"], 0.05, 0.15)
+        # The emulator's timer lets packets go from 0.2 to several milliseconds late, as its host
+        # allows, and never early. So a short delay is judged by the best of many single trips.
+        best = (min(measure(0.005, iterations=1, rounds=10)["rounds"]) for _ in range(8))
+        self.assertTrue(any(seconds <= 0.005 * 1.15 for seconds in best), "no trip read 5 ms within 15%")
