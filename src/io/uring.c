@@ -1,4 +1,6 @@
-/* Engine uring. Blocks are queued without a system call; one call submits them and waits. */
+/* Engine uring. Cached blocks are queued without a system call, and one call submits them and
+ * waits. A direct block goes at once: the kernel would hold a batch back from an idle device until
+ * it had prepared all of it, and would merge neighbours into fewer requests than the row says. */
 #include "config.h"
 #include "io/blocks.h"
 
@@ -13,6 +15,10 @@
 /* What the kernel takes as one registered buffer, and the most that one request moves. */
 #define PIECE_BYTES (1U << 30)
 #define IDLE SIZE_MAX
+
+#ifndef IORING_SETUP_COOP_TASKRUN
+#define IORING_SETUP_COOP_TASKRUN (1U << 8)
+#endif
 
 struct uring {
     struct io_uring ring;
@@ -48,6 +54,9 @@ INLINE enum posted post(struct link *link, int variant, bool echo, const struct 
     uring->done[slot] = 0;
     uring->in_flight++;
     queue(file, slot);
+    /* If this fails, so does progress(), which submits it again. */
+    if (link->test->direct && uring->in_flight < link->test->window)
+        io_uring_submit(&uring->ring);
     return POST_QUEUED;
 }
 
@@ -126,7 +135,10 @@ static bool uring_open(struct blocks_link *file)
         xcalloc(1, sizeof *uring + link->payload.slots * sizeof *uring->done);
     uring->direction = link->test->op == OP_WRITE ? WRITING : READING;
     memset(uring->done, 0xff, link->payload.slots * sizeof *uring->done);
-    errno = -io_uring_queue_init((unsigned)link->test->window, &uring->ring, 0);
+    /* Since Linux 5.19, completions can wait for our next call instead of interrupting us. */
+    const unsigned window = (unsigned)link->test->window;
+    if ((errno = -io_uring_queue_init(window, &uring->ring, IORING_SETUP_COOP_TASKRUN)) == EINVAL)
+        errno = -io_uring_queue_init(window, &uring->ring, 0);
     if (errno == ENOMEM)
         return fail(link->err, "cannot set up io_uring: %m; raise the memlock limit (`ulimit -l`)");
     if (errno == EINVAL)
