@@ -42,12 +42,15 @@ static bool notify(struct link *link);
 /* Whether `count` signals have come since the link was connected. */
 static bool notified(struct link *link, uint64_t count);
 
-/* After a poll of memory that found nothing. On AMD's CPUs, polling without a pause measures up to
- * a third more latency. Intel's pause is longer, and has not been shown to help. */
+/* After a poll of memory that found nothing. On AMD's CPUs, polls that run ahead speculatively add
+ * up to a third to a latency. A pause holds them back on Zen 3; on Zen 5, told apart by AVX-512, a
+ * fence does better. Intel's pause is longer, and has not been shown to help. */
 INLINE void relax(void)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_is("amd"))
+    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f"))
+        __builtin_ia32_lfence();
+    else if (__builtin_cpu_is("amd"))
         __builtin_ia32_pause();
 #endif
 }
