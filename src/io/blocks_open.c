@@ -165,8 +165,6 @@ bool blocks_open(struct link *link, json_t *address)
     struct blocks_link *file = blocks_of(link), *first = blocks_of(link->first);
     const struct test *test = link->test;
     file->plain_fd = file->direct_fd = -1;
-    if (test_memory(test) == MEMORY_OTHER)
-        return fail(link->err, "memory type \"%s\" is not available", test->memory);
     if (!op_is(test, OPS_READING))
         json_object_set_new(link->details, "includes_sync",
                             json_boolean(test->sync || op_is(test, OPS_FLUSHING)));

@@ -99,8 +99,6 @@ static bool requests_open(struct link *link, json_t *address)
                  slot_bytes = roundup(test->groups * sizeof(struct request), 4096);
     const bool gpu = test_memory(test) == MEMORY_CUDA;
     link->checks_itself = true;
-    if (test_memory(test) == MEMORY_OTHER)
-        return fail(link->err, "memory type \"%s\" is not available", test->memory);
     if (!buffer_map(&requests->shared, slot_bytes + test->groups * pitch, test, link->end,
                     link->err) ||
         !buffer_map(&requests->data, test->files * pitch, test, link->end, link->err) ||

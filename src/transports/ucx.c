@@ -32,7 +32,7 @@ bool ucx_check_memory(const struct link *link)
     const struct test *test = link->test;
     if (test_memory(test) == MEMORY_HOST)
         return true;
-    if (test_memory(test) == MEMORY_OTHER || test->transport != TRANSPORT_ucp)
+    if (test->transport != TRANSPORT_ucp)
         return fail(link->err, "memory type \"%s\" is not available for %s", test->memory,
                     transport_names[test->transport]);
     /* The others have the CPU look at, or copy into, the buffers while the clock runs. */

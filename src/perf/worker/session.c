@@ -31,6 +31,8 @@ static bool link_failed(const struct link *link, struct err *err)
 static bool open_link(struct session *session, const json_t *end, json_t *opened, struct err *err)
 {
     const struct test *test = &session->test;
+    if (test_memory(test) == MEMORY_OTHER)
+        return fail(err, "memory type \"%s\" is not available", test->memory);
     if (!host_place(end, err))
         return false;
     struct link *link = xcalloc(1, session->backend->link_size);
