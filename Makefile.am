@@ -244,7 +244,7 @@ test_unit_unit_SOURCES = \
 	test/unit/payload.c \
 	test/unit/plan.c \
 	test/unit/spec.c \
-	test/unit/sum.c \
+	test/unit/sum.c test/unit/sum_trials.h \
 	test/unit/support.c test/unit/support.h \
 	test/unit/units.c
 test_unit_unit_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
@@ -277,7 +277,10 @@ check-ports: all-am
 	$(srcdir)/test/ports/fetch ports
 	$(srcdir)/test/rig/isolate $(HARNESS)/ports $(ONLY)
 
-EXTRA_PROGRAMS = contrib/bench/bare contrib/bench/bare-uring test/fuzz/fuzz
+EXTRA_PROGRAMS = contrib/bench/bare contrib/bench/bare-uring test/fuzz/fuzz test/ports/sums
+test_ports_sums_SOURCES = test/ports/sums.c
+test_ports_sums_LDADD = $(MEASURE)
+test_ports_sums_DEPENDENCIES = libmeasure.a libcore.a
 contrib_bench_bare_uring_SOURCES = contrib/bench/bare_uring.c
 contrib_bench_bare_uring_LDADD = $(URING_LIBS)
 contrib_bench_bare_SOURCES = contrib/bench/bare.c
@@ -296,7 +299,7 @@ fuzz: all-am
 	$(srcdir)/test/fuzz/run fuzz $(ONLY)
 
 # Compiles each C file once, for the linters.
-everything: all-am $(check_PROGRAMS) $(BARE_LOOPS) test/fuzz/parsers.o
+everything: all-am $(check_PROGRAMS) $(BARE_LOOPS) test/fuzz/parsers.o test/ports/sums.o
 
 distclean-local:
 	rm -rf guest ports fuzz

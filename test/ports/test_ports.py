@@ -27,7 +27,8 @@ class Ports(Test):
 
     def test_newest_ucx_and_open_mpi(self):
         folder = build("newest", f"--with-ucx={CONDA}", f"--with-mpi={CONDA}")
-        _, host = self.result_of(CONDA / "bin/mpirun", "-np", "2", folder / "perftest", "run", "uct", "ucp", "tcp")
+        result, host = self.result_of(CONDA / "bin/mpirun", "-np", "2", folder / "perftest", "run", "uct", "ucp", "tcp")
+        self.assertEqual(result["verdict"], "pass", [case for case in result["results"] if case["verdict"] not in ("pass", "skip")])
         self.assertIn(str(CONDA), json.dumps(host["ucx"]))
         self.assertIn(str(CONDA), host["mpi"]["library"])
 
@@ -44,6 +45,10 @@ class Ports(Test):
                        f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={ARM} PKG_CONFIG_LIBDIR={libraries}/pkgconfig:{libraries}/openmpi/lib/pkgconfig pkg-config",
                        f"CC=aarch64-linux-gnu-gcc --sysroot={ARM}", f"CPPFLAGS=-I{libraries}/openmpi/include",
                        f"LDFLAGS=-Wl,-rpath-link,{libraries}:{ARM}/lib/aarch64-linux-gnu")
+        subprocess.run(["make", "-s", "test/ports/sums"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        sums = subprocess.check_output([*QEMU, folder / "test/ports/sums"], text=True)
+        self.assertIn("neon right", sums)
+        self.assertNotIn("wrong", sums)
         (self.folder / self.write("worker", f"#!/bin/sh\nexec {' '.join(QEMU)} {folder}/perftest-worker\n")).chmod(0o755)
         self.spec(dict(name="sum neon", kernel="neon", size=[4, 60, 68, 1028, 70004, 3000004]), transport="memory", op="sum")
         result, host = self.result_of(*mpirun("-x", f"PERFTEST_WORKER={self.folder}/worker"), *QEMU, folder / "perftest", "run", "spec.yaml", "default",
