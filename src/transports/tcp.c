@@ -15,6 +15,7 @@
 
 #define ZEROCOPY_FROM (64 << 10)
 #define PIPE_BYTES (1 << 20)
+#define WAKE_BYTES (256 << 10)
 
 enum variant { COPY, SPLICE };
 
@@ -35,6 +36,11 @@ struct tcp_link {
     struct flow out, in;
     bool blocking; /* calls sleep in the kernel, which is cheaper than poll() and a retry */
     bool broken;
+
+    /* A receiver that keeps up would be woken for every packet, and waking a CPU can cost more than
+     * the packet does. So it sleeps until WAKE_BYTES are there, for as long as that many follow. */
+    uint64_t batched;     /* the number of a leg's messages of which that holds */
+    uint64_t next_switch; /* the message at which it starts or stops */
 
     /* Zero-copy: vmsplice() lends our pages to a pipe, and splice() passes them to the socket.
      * MSG_ZEROCOPY would copy after all on loopback, and needs a completion queue. */
@@ -97,11 +103,21 @@ INLINE enum posted post(struct link *link, int variant, bool echo, const struct 
     return completes(tcp, &tcp->out, sent) ? POST_DONE : POST_BUSY;
 }
 
+static void switch_waking(struct tcp_link *tcp)
+{
+    const bool starts = tcp->next_switch == 0;
+    const int bytes = starts ? WAKE_BYTES : 1;
+    setsockopt(tcp->connections.fds[0], SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
+    tcp->next_switch = starts ? tcp->batched : UINT64_MAX;
+}
+
 INLINE bool arrived(struct link *link, int variant, const struct cursor *at)
 {
     struct tcp_link *tcp = tcp_of(link);
     char *rest = link->payload.in.base + at->offset + tcp->in.done;
     const int fd = tcp->connections.fds[tcp->in.stream];
+    if (unlikely(at->index == tcp->next_switch))
+        switch_waking(tcp);
     return completes(tcp, &tcp->in, recv(fd, rest, link->size - tcp->in.done, 0));
 }
 
@@ -205,7 +221,15 @@ static bool tcp_connect(struct link *link, const json_t *address)
 
 static bool tcp_run(struct link *link, struct leg *leg)
 {
-    return tcp_of(link)->zerocopy ? run_leg(link, leg, SPLICE) : run_leg(link, leg, COPY);
+    struct tcp_link *tcp = tcp_of(link);
+    const struct test *test = link->test;
+    /* Samples need each arrival's own time. With several connections or a small buffer, the sender
+     * may wait for the receiver before it has sent enough. */
+    const bool may_batch = tcp->blocking && test->pattern == PATTERN_STREAM && !leg->histogram &&
+                           !test->rcvbuf && tcp->connections.count == 1;
+    tcp->batched = may_batch ? leg->count - MIN(leg->count, howmany(WAKE_BYTES, link->size)) : 0;
+    tcp->next_switch = tcp->batched > 0 ? 0 : UINT64_MAX;
+    return tcp->zerocopy ? run_leg(link, leg, SPLICE) : run_leg(link, leg, COPY);
 }
 
 static void tcp_close(struct link *link)

@@ -70,6 +70,10 @@ class Matrix(Test):
         self.assertEqual((end(0)["address"], end(2)["address"], end(14)["congestion"]), ("::1", "127.0.0.1", "reno"))
         self.assertGreaterEqual(end(0)["retransmits"], 0)
 
+    def test_sleeping_tcp_receiver_wakes_for_the_last_bytes(self):
+        rows = [dict(iterations=count, zerocopy=zerocopy) for count in (1, 2, 3, 263, 264) for zerocopy in (False, True)]
+        self.measure(rows, transport="tcp", pattern="stream", size=[1000, 262143, 262144, 262145], verify="last", timeout="5s")
+
     def test_bidirectional_and_sleeping(self):
         ways = [dict(transport="tcp"), dict(transport="uct", op="am", size=2000), dict(transport="uct", op="put"),
                 *[dict(transport="ucp", op=op) for op in ("tag", "am", "stream", "put", "get")]]
