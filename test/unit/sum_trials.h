@@ -1,4 +1,4 @@
-/* The trials of a sum kernel. They need no Criterion, which cannot run under qemu-user. */
+/* The trials of a sum kernel. They need no Criterion, so that test/ports can run them too. */
 #pragma once
 
 #include "mem/sum.h"

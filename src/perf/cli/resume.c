@@ -85,7 +85,7 @@ static int compare_keys(const void *a, const void *b)
            (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-/* An envelope may speak only of cases that the stored run has finished. */
+/* The only cases that an envelope matches may be those that the stored run has finished. */
 static void witness(struct job *job, const struct stored *stored, const json_t *record)
 {
     const size_t row = (size_t)get_int(record, "row");

@@ -163,18 +163,21 @@ static struct facts facts_of(const struct rules *rules, const struct test *test,
         rules->link_rate * record_links(record)};
 }
 
-void limits_witness(struct rules *rules, const struct row *row, const json_t *record,
-                    const json_t *fingerprint)
+static void mark_matched(struct rules *rules, const struct facts *facts)
 {
     struct envelope *const given = rules->given.at;
     for (size_t i = 0, named = 0; i < rules->given.count; i++) {
         named = given[i].is_base ? named : i;
-        if (given[named].matched)
-            continue;
-        const struct facts facts = facts_of(rules, &row->test, record, fingerprint);
         for (size_t j = 0; j < given[i].count && !given[named].matched; j++)
-            given[named].matched = specificity(&given[i].entries[j], &facts) >= 0;
+            given[named].matched = specificity(&given[i].entries[j], facts) >= 0;
     }
+}
+
+void limits_witness(struct rules *rules, const struct row *row, const json_t *record,
+                    const json_t *fingerprint)
+{
+    const struct facts facts = facts_of(rules, &row->test, record, fingerprint);
+    mark_matched(rules, &facts);
 }
 
 json_t *limits_unmatched(const struct rules *rules)
@@ -192,8 +195,8 @@ struct limits limits_find(struct rules *rules, const struct row *row, const json
     const struct test *test = &row->test;
     if (rules->measure_only)
         return (struct limits){NAN, NAN, .lack = ""};
-    limits_witness(rules, row, record, fingerprint);
     const struct facts facts = facts_of(rules, test, record, fingerprint);
+    mark_matched(rules, &facts);
     if (!test->given[KEY_min] && !test->given[KEY_max])
         return from_envelopes(rules, &facts,
                               rules->link_rate > 0 &&
