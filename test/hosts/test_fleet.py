@@ -4,10 +4,15 @@ import json
 import os
 import signal
 
-from harness import QUICK, Test, mpirun, shell, until
+from harness import QUICK, RIG, Test, mpirun, shell, until
 
 HOSTS = [f"n{i}" for i in range(1, 9)]
-BANDWIDTH = dict(transport="tcp", metric="bandwidth", size="64KiB", duration="30ms")
+BANDWIDTH = dict(transport="tcp", metric="bandwidth", size="16KiB", duration="30ms")
+# The real CPUs move every packet of every link, so a busy machine slows the healthy links too.
+# Hence jumbo frames, low rates (in Mb/s), and limits far from both a healthy link and a slow one.
+HEALTHY, SLOW = 80, 16
+RANKED = {**BANDWIDTH, "deviation": "125%"}
+CONTRACTED = {**RANKED, "min": "35% link"}
 
 
 def fleet(hosts=HOSTS, each=1):
@@ -15,29 +20,35 @@ def fleet(hosts=HOSTS, each=1):
 
 
 def throttle(device, host, rate):
-    shell(f"tc qdisc replace dev {device} root tbf rate {rate}mbit burst 32kb latency 50ms", host)
+    shell(f"tc qdisc replace dev {device} root tbf rate {rate}mbit burst 20kb limit 1mb", host)
+
+
+def set_mtu(mtu, host):
+    shell(f"ip link set {host} mtu {mtu}; {RIG} on {host} ip link set net0 mtu {mtu}")
 
 
 class Throttled(Test):
     def setUp(self):
         super().setUp()
         for host in HOSTS:
-            throttle("net0", host, 200)
+            set_mtu(9000, host)
+            self.addCleanup(set_mtu, 1500, host)
+            throttle("net0", host, HEALTHY)
             self.addCleanup(shell, "tc qdisc delete dev net0 root", host)
 
     def slow_receiver(self, host):
-        throttle(host, None, 100)
+        throttle(host, None, SLOW)
         self.addCleanup(shell, f"tc qdisc delete dev {host} root")
 
     def slow_host(self, host):
-        throttle("net0", host, 100)
+        throttle("net0", host, SLOW)
         self.slow_receiver(host)
 
 
 class Blame(Throttled):
     def expect(self, suspects, *options, status=1):
         for _ in range(int(os.environ.get("REPEATS", "1"))):
-            run = self.launch("run", self.spec({**BANDWIDTH, "min": "75% link"}), "--pairs", "all", "--link-rate", "200Mb/s",
+            run = self.launch("run", self.spec(CONTRACTED), "--pairs", "all", "--link-rate", "100Mb/s",
                               "--drain", "drain", *options, launcher=fleet(), status=status)
             self.assertEqual(sorted((suspect["kind"], *sorted(suspect["hosts"])) for suspect in run.result["suspects"]), suspects, run.out)
             self.assertEqual(len({tuple(case["hosts"]) for case in run.cases}), 56)
@@ -48,9 +59,8 @@ class Blame(Throttled):
 
     def test_slow_host(self):
         self.slow_host("n3")
-        shell("ip link set net0 mtu 1400", "n3")
-        self.addCleanup(shell, "ip link set net0 mtu 1500", "n3")
-        self.assertIn("net0 mtu: 1400 on n3, but 1500 on 7 others", self.expect([("node", "n3")]).out)
+        shell("ip link set net0 mtu 8000", "n3")
+        self.assertIn("net0 mtu: 8000 on n3, but 9000 on 7 others", self.expect([("node", "n3")]).out)
         self.assertEqual((self.folder / "drain").read_text(), "n3\n")
 
     def test_two_slow_hosts(self):
@@ -65,7 +75,7 @@ class Blame(Throttled):
     def test_bad_pair(self):
         for host, peer in (("n2", 7), ("n7", 2)):
             shell(f"""tc qdisc replace dev {host} root handle 1: htb
-                      tc class add dev {host} parent 1: classid 1:1 htb rate 100mbit quantum 1514
+                      tc class add dev {host} parent 1: classid 1:1 htb rate {SLOW}mbit quantum 9014
                       tc filter add dev {host} parent 1: u32 match ip src 10.99.0.{peer} flowid 1:1""")
             self.addCleanup(shell, f"tc qdisc delete dev {host} root")
         self.expect([("pair", "n2", "n7")])
@@ -73,25 +83,25 @@ class Blame(Throttled):
 
     def test_uniformly_slow_fleet(self):
         for host in HOSTS:
-            throttle("net0", host, 120)
+            throttle("net0", host, SLOW)
         self.assertEqual({case["verdict"] for case in self.expect([]).cases}, {"fail"})
 
     def test_outlier_fails_without_any_limit(self):
         self.slow_host("n4")
-        run = self.launch("run", self.spec(BANDWIDTH), "--pairs", "random:2", launcher=fleet(), status=1)
+        run = self.launch("run", self.spec(RANKED), "--pairs", "random:2", launcher=fleet(), status=1)
         self.assertEqual([suspect["host"] for suspect in run.result["suspects"]], ["n4"])
         self.assertIn("slower than the fleet's median", run.out)
 
     def test_one_slow_host_of_four_spoils_half_the_pairs_and_is_named(self):
         self.slow_host("n2")
-        run = self.launch("run", self.spec(BANDWIDTH), "--pairs", "all", launcher=fleet(HOSTS[:4]), status=1)
+        run = self.launch("run", self.spec(RANKED), "--pairs", "all", launcher=fleet(HOSTS[:4]), status=1)
         self.assertEqual(run.result["drain"], ["n2"])
 
 
 class Contract(Throttled):
     def test_figure_above_the_link_is_an_error(self):
-        run = self.launch("run", self.spec(BANDWIDTH), "--link-rate", "100Mb/s", launcher=fleet(HOSTS[:2]), status=3)
-        self.assertRegex(run.cases[0]["reason"], "more than a link of 0.1 Gb/s can carry")
+        run = self.launch("run", self.spec(BANDWIDTH), "--link-rate", "20Mb/s", launcher=fleet(HOSTS[:2]), status=3)
+        self.assertRegex(run.cases[0]["reason"], "more than a link of 0.02 Gb/s can carry")
 
     def test_link_that_trained_too_low_fails(self):
         run = self.launch("run", self.spec(dict(transport="tcp", metric="latency", max="1 s", duration="1ms")),
@@ -103,10 +113,10 @@ class Contract(Throttled):
         spec = self.spec({**BANDWIDTH, "duration": "400ms", "rounds": 3})
         (case,) = self.launch("run", spec, "--pairs", "incast:n2", "--measure-only", launcher=fleet(HOSTS[:4])).cases
         self.assertEqual([flow["hosts"] for flow in case["flows"]], [["n1", "n2"], ["n3", "n2"], ["n4", "n2"]])
-        self.assertLess(case["value"], 100e6 / 8)
+        self.assertTrue(0.6 < case["value"] * 8e-6 / SLOW < 1.2, case)
         cases = self.launch("run", spec, "--pairs", "bisection", "--measure-only", launcher=fleet(HOSTS[4:])).cases
         self.assertEqual([len(case["flows"]) for case in cases], [2, 2])
-        self.assertTrue(all(200e6 / 8 < case["value"] < 400e6 / 8 for case in cases), cases)
+        self.assertTrue(all(1.1 < case["value"] * 8e-6 / HEALTHY < 2.1 for case in cases), cases)
 
 
 class Planning(Test):
