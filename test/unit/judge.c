@@ -96,6 +96,17 @@ Test(verdict, follows_the_interval)
     cr_expect_eq(judge(row, "{'rounds': []}"), VERDICT_INCONCLUSIVE);
 }
 
+Test(verdict, one_believable_round_does_not_excuse_a_figure_above_the_link)
+{
+    static const char row[] = "transport: tcp, metric: bandwidth, min: 90 B/s";
+    cr_expect_eq(judge(row, "{'metric': 'bandwidth', 'link_rate': 100,"
+                            "'rounds': [95, 300, 300, 300, 300, 300]}"),
+                 VERDICT_ERROR);
+    cr_expect_eq(judge(row, "{'metric': 'bandwidth', 'link_rate': 100,"
+                            "'rounds': [95, 95, 95, 95, 95, 110]}"),
+                 VERDICT_PASS);
+}
+
 Test(verdict, a_bad_tail_is_not_voted_down)
 {
     static const char record[] = "{'pooled': 5, 'rounds': [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 5]}";

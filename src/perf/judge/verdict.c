@@ -121,8 +121,8 @@ static enum verdict compare(struct estimate estimate, const struct limits *limit
 }
 
 /* A port's own rate bounds what it can carry. Where that is unknown, the contract does. */
-static enum verdict hold_to_link(enum verdict verdict, struct estimate estimate,
-                                 const struct rules *rules, const json_t *record, struct err *why)
+static enum verdict hold_to_link(enum verdict verdict, double value, const struct rules *rules,
+                                 const json_t *record, struct err *why)
 {
     if (get_flag(record, "same_host"))
         return verdict;
@@ -132,14 +132,13 @@ static enum verdict hold_to_link(enum verdict verdict, struct estimate estimate,
     const double rate = !*kind && trained > 0                    ? trained
                         : contracted && strcmp(kind, "any") != 0 ? rules->link_rate
                                                                  : NAN;
-    const double least = isnan(estimate.low) ? estimate.value : estimate.low;
     if (record_dimension(record) == DIM_BANDWIDTH &&
-        least > LINK_SLACK * rate * record_links(record)) {
+        value > LINK_SLACK * rate * record_links(record)) {
         err_set(
             why,
             "%.3g Gb/s is more than a link of %.3g Gb/s can carry: the data took another path, or "
             "the rate is not the link's",
-            estimate.value * 8e-9 / record_links(record), rate * 8e-9);
+            value * 8e-9 / record_links(record), rate * 8e-9);
         return VERDICT_ERROR;
     }
     if (!contracted || rules->measure_only || trained == 0 ||
@@ -158,7 +157,7 @@ enum verdict judge_record(json_t *record, struct rules *rules, const struct row 
     const struct limits limits = limits_find(rules, row, record, fingerprint);
     struct err why = {0};
     enum verdict verdict = compare(estimate, &limits, metric_dimension(test->metric), &why);
-    verdict = hold_to_link(verdict, estimate, rules, record, &why);
+    verdict = hold_to_link(verdict, estimate.value, rules, record, &why);
     set_figures(record, estimate, &limits);
     return set_verdict(record, verdict, why.text,
                        test->required && !rules->measure_only && !rules->given_only);
