@@ -78,19 +78,20 @@ def faulty(**faults):
     return {"LD_PRELOAD": FAULTS, **{f"FAULT_{name.upper()}": value for name, value in faults.items()}}
 
 
-def cpu_seconds(pid):
+def process_status(pid):
+    """The fields of /proc/PID/stat from the state on. A process that is gone has only a zombie's state."""
     try:
-        fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
     except OSError:
-        return 0
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return ["Z"]
+
+
+def cpu_seconds(pid):
+    return sum(map(int, process_status(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
 
 
 def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
-    except OSError:
-        return False
+    return process_status(pid)[0] != "Z"
 
 
 def until(look, seconds=60):
@@ -103,6 +104,7 @@ def until(look, seconds=60):
 
 def stall(pid, seconds):
     os.kill(pid, signal.SIGSTOP)
+    until(lambda: process_status(pid)[0] == "T")
     time.sleep(seconds)
     os.kill(pid, signal.SIGCONT)
 
@@ -161,6 +163,20 @@ class Test(unittest.TestCase):
 
     def assertWithin(self, value, expected, share):
         self.assertAlmostEqual(value, expected, delta=expected * share)
+
+    def assertReadsKnownLink(self, row, expected, share, **options):
+        """A busy machine slows an emulated link, and never speeds it up. So no median may be better
+        than `expected` by more than `share`, but only one round of many has to come that close."""
+        slowness = lambda value: (value / expected - 1) * (1 if row["metric"] == "latency" else -1)
+        rounds = []
+        for _ in range(12):
+            (case,) = self.launch("run", self.spec(row), "--measure-only", **options).cases
+            print(f"(median {case['value'] / expected:.3f} of the link's) ", end="")
+            self.assertGreater(slowness(case["value"]), -min(share, 0.03), case)
+            rounds += case["rounds"]
+            if min(map(slowness, rounds)) <= share:
+                return
+        self.fail(f"no round read {expected:g} within {share:.0%}: {rounds}")
 
 
 if __name__ == "__main__":

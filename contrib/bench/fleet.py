@@ -28,6 +28,14 @@ def throttle(host: str, device: str, megabits: float) -> None:
     tools.output(on(host, "tc", "qdisc", "replace", "dev", device, "root", "tbf", "rate", f"{megabits * 1000:.0f}kbit", "burst", "32kb", "latency", "50ms"))
 
 
+def known_link() -> None:
+    """Headers leave 1448 bytes of each 1514 for data."""
+    with tools.spec(STREAM) as path:
+        rates = [tools.run("run", path, "--measure-only", launcher=TWO)["results"][0]["value"] * 8 for _ in range(report.REPEATS)]
+    report.bound("a link of 200 Mb/s", f"{report.show(min(rates), 'b/s')} to {report.show(max(rates), 'b/s')}", "191 Mb/s within 3%",
+                 all(abs(rate / (200e6 * 1448 / 1514) - 1) <= 0.03 for rate in rates))
+
+
 def all_pairs() -> None:
     """Each directed pair gets a second of latency and a second of bandwidth."""
     start = time.monotonic()
@@ -75,6 +83,6 @@ def main() -> None:
     for host in HOSTS:
         throttle(host, "net0", 200)
     slower_link()
-    for name, part in (("all pairs", all_pairs), ("scheduling", scheduling), ("envelope calibrated", calibration)):
+    for name, part in (("a link of", known_link), ("all pairs", all_pairs), ("scheduling", scheduling), ("envelope calibrated", calibration)):
         if report.wanted(name):
             part()

@@ -14,15 +14,10 @@ class Throttled(Test):
         self.addCleanup(shell, "tc qdisc delete dev net0 root", "n1")
 
     def test_bandwidth_reads_the_link(self):
-        rows = [dict(transport="tcp", size=["4KiB", "1MiB"]), dict(transport="ucp", op="tag", size="64KiB"),
-                dict(transport="uct", tl="tcp", op="am", layout="bcopy", size=1000),
-                dict(transport="uct", tl="tcp", op="put", size="64KiB")]
-        run = self.launch("run", self.spec(*rows, metric="bandwidth"), "--measure-only", launcher=TWO)
-        measured = [case for case in run.cases if case["verdict"] != "skip"]
-        self.assertEqual(len(measured), 5)
-        for case in measured:
-            with self.subTest(case["name"], size=case["size"]):
-                self.assertWithin(case["value"], PAYLOAD_RATE, 0.03)
+        for row in (dict(transport="tcp", size="4KiB"), dict(transport="tcp", size="1MiB"), dict(transport="ucp", op="tag", size="64KiB"),
+                    dict(transport="uct", tl="tcp", op="am", layout="bcopy", size=1000), dict(transport="uct", tl="tcp", op="put", size="64KiB")):
+            with self.subTest(**row):
+                self.assertReadsKnownLink({**row, "metric": "bandwidth", "device": "net0"}, PAYLOAD_RATE, 0.03, launcher=TWO)
 
     def test_short_stream_is_timed_to_its_delivery(self):
         rows = [dict(transport="tcp"), dict(transport="uct", tl="tcp", op="am"), dict(transport="ucp", tl="tcp", op="tag")]

@@ -42,7 +42,7 @@ class Workers(Test):
                            ({"metric": "worst-interval", "size": "64KiB", "intervals": 100, "min": "1 B/s"},
                             lambda case: case["value"] <= 65536 * case["iterations"] / 100)):
             run = self.start("run", self.spec({"transport": "tcp", "wait": "poll", "duration": "2s", "rounds": 1, "warmup": 0, **row}))
-            stall(run.busy_worker(1, 0.3), 1)
+            stall(run.busy_worker(1, 0.3), 1.1)
             case = self.finish(run, 1 if "max" in row else 0).cases[0]
             self.assertTrue(check(case), case)
 

@@ -53,17 +53,7 @@ class Verbs(Test):
                 rdma link add rxe$i type rxe netdev far$i
             done""")
         self.addCleanup(shell, "rdma link delete rxe1; rdma link delete rxe2; ip link delete far1")
-
-        def measure(delay, **keys):
+        row = dict(transport="uct", op="am", tl="rc_verbs", device="rxe1:1", peer_device="rxe2:1", metric="latency", warmup=2)
+        for delay, iterations in ((0.05, 3), (0.005, 1)):
             shell(f"for i in 1 2; do tc qdisc replace dev far$i root netem delay {delay * 1e3:g}ms; done")
-            row = dict(transport="uct", op="am", tl="rc_verbs", device="rxe1:1", peer_device="rxe2:1", metric="latency", warmup=2, **keys)
-            (case,) = self.launch("run", self.spec(row), "--measure-only").cases
-            print(f"({case['value'] * 1e3:.2f} ms, at best {min(case['rounds']) * 1e3:.2f}) ", end="")
-            self.assertGreater(min(case["rounds"]), delay * 0.98)
-            return case
-
-        self.assertWithin(measure(0.05, iterations=3, rounds=5)["value"], 0.05, 0.15)
-        # The emulator's timer lets packets go from 0.2 to several milliseconds late, as its host
-        # allows, and never early. So a short delay is judged by the best of many single trips.
-        best = (min(measure(0.005, iterations=1, rounds=10)["rounds"]) for _ in range(8))
-        self.assertTrue(any(seconds <= 0.005 * 1.15 for seconds in best), "no trip read 5 ms within 15%")
+            self.assertReadsKnownLink({**row, "iterations": iterations}, delay, 0.15)
