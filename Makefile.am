@@ -42,6 +42,7 @@ libcore_a_SOURCES = \
 	src/perf/judge/suspects.c src/perf/judge/suspects.h \
 	src/perf/judge/topology.c src/perf/judge/topology.h \
 	src/perf/judge/verdict.c src/perf/judge/verdict.h \
+	src/perf/judge/vet.c src/perf/judge/vet.h \
 	src/perf/plan/cluster.c src/perf/plan/cluster.h \
 	src/perf/plan/pairs.c src/perf/plan/pairs.h \
 	src/perf/plan/paths.c src/perf/plan/paths.h \

@@ -5,6 +5,7 @@
 #include "perf/cli/commands.h"
 #include "perf/cli/job.h"
 #include "perf/judge/differences.h"
+#include "perf/judge/vet.h"
 #include "perf/plan/record.h"
 #include "perf/report/summary.h"
 
@@ -37,7 +38,7 @@ static enum status load(const struct options *options)
 {
     struct job job;
     if (job_start(&job, options, &err) && job_load(&job, options, true, &err))
-        limits_check(&job.rules, &job.spec, &err);
+        vet_limits(&job.rules, &job.spec, &err);
     job_free(&job);
     return STATUS_OK;
 }

@@ -87,7 +87,7 @@ class Statuses(Test):
 
     def test_envelope_that_matches_nothing_is_no_pass(self):
         spec = self.spec({**PUT, "name": "put rate", "min": "1 pps"})
-        for name, text in (("typo", "limits: [{name: put rat, min: 1 pps}]"), ("outranked", "limits: [{name: put rate, max: 1 pps}]"),
+        for name, text in (("typo", "limits: [{name: put speed, min: 1 pps}]"), ("outranked", "limits: [{name: put rate, max: 1 pps}]"),
                            ("based", "base: [ib-ndr, ucx-upstream]")):
             self.write(f"{name}.yaml", f"version: 1\n{text}\n")
         run = self.launch("run", spec, "--envelope", "ib-ndr", "--envelope", "outranked.yaml", "--envelope", "typo.yaml", status=4)
@@ -96,6 +96,10 @@ class Statuses(Test):
         self.assertIn('errors="1"', (self.folder / "out.xml").read_text())
         self.offline("check", str(run.path), "--envelope", "outranked.yaml", "--envelope", "based.yaml")
         self.offline("check", str(run.path), "--envelope", "typo.yaml", "--measure-only")
+
+    def test_misspelt_row_beside_one_that_matches(self):
+        envelope = self.write("site.yaml", "version: 1\nlimits:\n- {name: am rate, min: 1 pps}\n- {name: put_rate, min: 900 Gpps}\n")
+        self.assertRegex(self.launch("run", "uct", "--envelope", envelope, status=2).err, 'site.yaml:4:3: .*did you mean "put rate"')
 
     def test_resumed_cases_count_for_an_envelope(self):
         for name, status in (("row 0", 0), ("another", 4)):

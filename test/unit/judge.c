@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "perf/base/histogram.h"
+#include "perf/judge/vet.h"
 
 static struct limits find(const char *envelope, const char *row, const char *record,
                           const char *arch)
@@ -66,10 +67,45 @@ Test(limits, wrong_unit_for_a_named_row_is_refused)
     struct rules rules = {0};
     struct err err;
     cr_assert(envelopes_from(&rules.given, "version: 1\nlimits: [{name: Row, min: 1 GB/s}]", &err));
-    cr_assert_not(limits_check(&rules, &spec, &err));
+    cr_assert_not(vet_limits(&rules, &spec, &err));
     expect_has(err.text, "t:2:10: row \"Row\" needs a rate");
     rules_free(&rules);
     spec_free(&spec);
+}
+
+static bool accepts_names(const char *names, const char *only, struct err *err)
+{
+    struct spec spec;
+    struct rules rules = {0};
+    json_auto_t *globs = json_pack("[s]", only);
+    cr_assert(spec_from(&spec,
+                        "version: 1\ndefaults: {transport: tcp, metric: rate}\n"
+                        "tests: [{name: Put rate 8}, {name: add}, {name: fadd}]",
+                        &(struct selection){globs}, err));
+    char *text = xformat("version: 1\nlimits: [{name: [%s], min: 1 pps}]", names);
+    cr_assert(envelopes_from(&rules.given, text, err));
+    const bool accepted = vet_limits(&rules, &spec, err);
+    free(text);
+    rules_free(&rules);
+    spec_free(&spec);
+    return accepted;
+}
+
+Test(limits, misspelt_name_is_refused_and_another_suites_is_not)
+{
+    static const char *const slips[] = {"add, put rat 8", "put rates 8", "Put rtae 8",
+                                        "put_rate-8",     "put  rate 8", "but rate 8",
+                                        "'put rate 8 '"};
+    static const char *const others[] = {"put rate 9", "put rate 80",           "get rate 8",
+                                         "add",        "put rate 8, put rat 8", "put rat 8*"};
+    struct err err;
+    for (size_t i = 0; i < COUNT_OF(slips); i++) {
+        cr_assert_not(accepts_names(slips[i], "*", &err), "%s", slips[i]);
+        expect_has(err.text, "did you mean \"put rate 8\"?");
+    }
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        cr_expect(accepts_names(others[i], "*", &err), "%s", err.text);
+    cr_expect(accepts_names("FAdd", "add", &err), "%s", err.text);
 }
 
 static enum verdict judge(const char *row, const char *record)

@@ -49,6 +49,26 @@ const char *closest_word(const char *const *words, const char *word)
     return best;
 }
 
+static void skip_alike(const char **a, const char **b)
+{
+    while (**a && **b && (**a == **b || (strchr(" _-", **a) && strchr(" _-", **b))))
+        ++*a, ++*b;
+}
+
+static bool is_alike(const char *a, const char *b)
+{
+    skip_alike(&a, &b);
+    return !*a && !*b;
+}
+
+bool is_slip(const char *a, const char *b)
+{
+    skip_alike(&a, &b);
+    return (!*a && !*b) || (*a && is_alike(a + 1, b)) || (*b && is_alike(a, b + 1)) ||
+           (*a && *b &&
+            (is_alike(a + 1, b + 1) || (a[0] == b[1] && a[1] == b[0] && is_alike(a + 2, b + 2))));
+}
+
 char *join_words(const char *const *words)
 {
     char *joined = NULL;

@@ -12,6 +12,10 @@ int word_index(const char *const *words, const char *word);
 /* The entry of a NULL-terminated list that `word` is most likely a slip for, or NULL. */
 const char *closest_word(const char *const *words, const char *word);
 
+/* Whether two different names are the same but for one wrong, missing or extra character, two that
+ * changed places, or `_` and `-` in place of spaces. */
+bool is_slip(const char *a, const char *b);
+
 /* Joins a NULL-terminated list with ", ". The caller frees the result. */
 char *join_words(const char *const *words);
 

@@ -3,6 +3,7 @@
 #include "perf/base/text.h"
 #include "perf/cli/commands.h"
 #include "perf/cli/job.h"
+#include "perf/judge/vet.h"
 #include "perf/report/stored.h"
 #include "perf/report/summary.h"
 
@@ -31,7 +32,7 @@ static bool load_rows(struct review *review)
             return fail_within(&review->err, "%s: row %zu of its spec: ", review->stored.path,
                                i + 1);
     }
-    return limits_check(&review->job.rules, spec, &review->err);
+    return vet_limits(&review->job.rules, spec, &review->err);
 }
 
 /* A case without a row, as in a result that another tool put together, has no limits of its own. */

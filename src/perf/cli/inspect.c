@@ -2,6 +2,7 @@
 #include "perf/base/alloc.h"
 #include "perf/cli/commands.h"
 #include "perf/cli/job.h"
+#include "perf/judge/vet.h"
 #include "perf/run/survey.h"
 
 #include <string.h>
@@ -12,7 +13,7 @@ enum status command_validate(const struct options *options)
     struct err err;
     bool ok = job_start(&job, options, &err) && job_load(&job, options, true, &err);
     job.rules.link_rate = 1; /* a limit in % link is valid; it is the run that needs a rate */
-    ok = ok && limits_check(&job.rules, &job.spec, &err);
+    ok = ok && vet_limits(&job.rules, &job.spec, &err);
     size_t entries = 0;
     for (size_t i = 0; i < job.rules.given.count; i++)
         entries += job.rules.given.at[i].count;

@@ -1,6 +1,7 @@
 #include "perf/cli/side.h"
 
 #include "perf/base/alloc.h"
+#include "perf/judge/vet.h"
 #include "perf/run/survey.h"
 
 #include <string.h>
@@ -33,7 +34,7 @@ bool side_load(struct side *side, unsigned which, const struct options *options,
 {
     struct job *job = &side->job;
     return job_start(job, options, err) && job_set(job, options, OPTION_A_SET + which, err) &&
-           job_load(job, options, false, err) && limits_check(&job->rules, &job->spec, err) &&
+           job_load(job, options, false, err) && vet_limits(&job->rules, &job->spec, err) &&
            load_worker(side, which, options, err);
 }
 

@@ -25,11 +25,6 @@ static bool alternative_holds(const json_t *alternative, enum match match,
            (strpbrk(glob, "*?[\\") && glob_matches(glob, facts->text[match]));
 }
 
-static bool entry_fits(const struct entry *entry, enum metric metric)
-{
-    return limit_fits(entry->min, metric) && limit_fits(entry->max, metric);
-}
-
 /* The number of keys on which the entry matches, or -1. */
 static int specificity(const struct entry *entry, const struct facts *facts)
 {
@@ -205,58 +200,6 @@ struct limits limits_find(struct rules *rules, const struct row *row, const json
                             .lack = "its limit needs --link-rate"};
     snprintf(limits.origin, sizeof limits.origin, "%s", row->limit_origin);
     return limits;
-}
-
-static bool needs_link_rate(const struct rules *rules, struct quantity min, struct quantity max)
-{
-    return rules->link_rate == 0 && (min.dimension == DIM_LINK || max.dimension == DIM_LINK);
-}
-
-/* `metrics` has, for each row name in lower case, a bit for each metric that it measures. */
-static bool check_entry(const struct rules *rules, const struct entry *entry, const json_t *metrics,
-                        struct err *err)
-{
-    if (needs_link_rate(rules, entry->min, entry->max))
-        return fail(err, "a limit in %% link needs --link-rate, such as --link-rate 200Gb/s");
-    size_t i;
-    json_t *name;
-    json_array_foreach(entry->match[MATCH_NAME], i, name) {
-        char *key = lower_case(json_string_value(name));
-        const int64_t measured = entry->match[MATCH_METRIC] ? 0 : get_int(metrics, key);
-        free(key);
-        bool fits = measured == 0;
-        for (enum metric metric = 0; metric_names[metric]; metric++)
-            fits |= measured & BIT(metric) && entry_fits(entry, metric);
-        if (!fits)
-            return fail(err, "row \"%s\" needs %s", json_string_value(name),
-                        dimension_name(metric_dimension(__builtin_ctzll(measured))));
-    }
-    return true;
-}
-
-bool limits_check(const struct rules *rules, const struct spec *spec, struct err *err)
-{
-    if (rules->measure_only)
-        return true;
-    json_auto_t *metrics = json_object();
-    for (const struct row *row = spec->rows; row < spec->rows + spec->count; row++) {
-        if (needs_link_rate(rules, row->test.min, row->test.max))
-            return fail(err,
-                        "%s: a limit in %% link needs --link-rate, such as --link-rate 200Gb/s",
-                        row->limit_origin);
-        char *key = lower_case(row->test.name);
-        json_object_set_new(metrics, key,
-                            json_integer(get_int(metrics, key) | BIT(row->test.metric)));
-        free(key);
-    }
-    for (size_t i = 0; i < rules->given.count; i++) {
-        const struct envelope *envelope = &rules->given.at[i];
-        for (const struct entry *entry = envelope->entries;
-             entry < envelope->entries + envelope->count; entry++)
-            if (!check_entry(rules, entry, metrics, err))
-                return fail_within(err, "%s:%zu:%zu: ", envelope->name, entry->line, entry->column);
-    }
-    return true;
 }
 
 void rules_free(struct rules *rules)

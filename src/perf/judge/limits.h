@@ -39,7 +39,4 @@ void limits_witness(struct rules *rules, const struct row *row, const json_t *re
 /* A new array that names each given envelope of which nothing, its bases included, has matched. */
 json_t *limits_unmatched(const struct rules *rules);
 
-/* Refuses, before anything runs, limits that could only be passed over in silence. */
-bool limits_check(const struct rules *rules, const struct spec *spec, struct err *err);
-
 void rules_free(struct rules *rules);

@@ -29,6 +29,11 @@ struct entry {
     size_t line, column;
 };
 
+static inline bool entry_fits(const struct entry *entry, enum metric metric)
+{
+    return limit_fits(entry->min, metric) && limit_fits(entry->max, metric);
+}
+
 struct envelope {
     char *name;
     struct entry *entries;

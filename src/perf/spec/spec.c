@@ -167,6 +167,11 @@ static bool add_row(struct spec *spec, struct layer *layers, const struct select
     if (selected) {
         *APPEND(spec->rows, spec->count) = row;
         json_incref(settings);
+    } else {
+        char *key = lower_case(test.name);
+        spec->left_out = spec->left_out ? spec->left_out : json_object();
+        json_object_set_new(spec->left_out, key, json_true());
+        free(key);
     }
     return true;
 }
@@ -312,5 +317,6 @@ void spec_free(struct spec *spec)
         free(spec->rows[i].limit_origin);
     }
     free(spec->rows);
+    json_decref(spec->left_out);
     *spec = (struct spec){0};
 }

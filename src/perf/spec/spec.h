@@ -24,6 +24,7 @@ struct selection {
 struct spec {
     struct row *rows;
     size_t count;
+    json_t *left_out; /* has the name, in lower case, of each row that --only did not select */
 };
 
 /* Adds KEY=VALUE, or env.NAME=VALUE, to `set`. */
