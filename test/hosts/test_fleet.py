@@ -11,7 +11,7 @@ BANDWIDTH = dict(transport="tcp", metric="bandwidth", size="16KiB", duration="30
 # The real CPUs move every packet of every link, so a busy machine slows the healthy links too.
 # Hence jumbo frames, low rates (in Mb/s), and limits far from both a healthy link and a slow one.
 HEALTHY, SLOW = 80, 16
-RANKED = {**BANDWIDTH, "deviation": "125%"}
+RANKED = {**BANDWIDTH, "deviation": "125%", "budget": "15s"}
 CONTRACTED = {**RANKED, "min": "35% link"}
 
 

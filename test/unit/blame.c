@@ -81,6 +81,7 @@ SCENARIO(device, (from == 2 || to == 2) && rail == 1, FLAT, "device(n2)rail1;")
 SCENARIO(one_pair, from + to == 7 && from * to == 6, FLAT, "pair(n1, n6);")
 SCENARIO(node_and_pair, from == 3 || to == 3 || (from == 7 && to == 8), FLAT,
          "node(n3);pair(n7, n8);")
+SCENARIO(node_with_one_good_partner, (from == 3 || to == 3) && from + to != 3, FLAT, "node(n3);")
 SCENARIO(uplink, (from / 3 == 1) != (to / 3 == 1), four_leaves(), "switch()leaf1;")
 SCENARIO(whole_leaf, from / 3 == 2 || to / 3 == 2, four_leaves(), "switch(n6, n7, n8)leaf2;")
 
@@ -99,6 +100,69 @@ Test(blame, any_minority_of_slow_hosts)
             err_append(&expected, "node(n%d);", slow_hosts - 1);
             expect_suspects(fleet, touches_a_slow_host, FLAT, expected.text);
         }
+    }
+}
+
+/* A host, or a pair, fails every case. Noise leaves a share of the other cases undecided. */
+struct simulation {
+    int host, partner; /* -1: the host is bad with every partner */
+    double undecided;
+    uint64_t seed;
+};
+
+static json_t *simulate_case(struct simulation *fleet, int from, int to)
+{
+    const int other = from == fleet->host ? to : to == fleet->host ? from : -1;
+    const bool bad = other >= 0 && (fleet->partner < 0 || fleet->partner == other);
+    const char *healthy = uniform(&fleet->seed) < fleet->undecided ? "inconclusive" : "pass";
+    return json_pack("{ss ss ss s[oo] s[ii]}", "name", "bw", "metric", "bandwidth", "verdict",
+                     bad ? "fail" : healthy, "hosts", json_sprintf("n%d", from),
+                     json_sprintf("n%d", to), "ranks", from, to);
+}
+
+/* Runs all pairs, or each host with one neighbour, and then every retest that blame asks for. */
+static json_t *simulate_suspects(struct simulation *fleet, int hosts, bool all, int laps)
+{
+    struct census census;
+    census_start(&census);
+    for (int i = 0; i < laps * hosts * hosts; i++) {
+        const int from = i / hosts % hosts, to = i % hosts;
+        json_auto_t *record = simulate_case(fleet, from, to);
+        if (all ? from != to : to == (from ^ 1))
+            census_add(&census, record);
+    }
+    census_rank(&census);
+    struct blame blame;
+    while ((blame = blame_find(&census, &FLAT, TRUST_RETESTS)).retest_count > 0) {
+        for (const struct retest *at = blame.retests; at < blame.retests + blame.retest_count;
+             at++) {
+            json_auto_t *record = simulate_case(fleet, at->ranks[0], at->ranks[1]);
+            census_add_retest(&census, 0, record);
+        }
+        blame_free(&blame);
+    }
+    json_t *suspects = suspects_make(&blame, &census, &FLAT);
+    blame_free(&blame);
+    census_free(&census);
+    return suspects;
+}
+
+Test(blame, neither_noise_nor_repeats_drain_a_healthy_host)
+{
+    uint64_t seed = 1;
+    for (int i = 0; i < 4000; i++) {
+        const int hosts = 4 + 2 * (int)(next_random(&seed) % 4);
+        const int host = (int)(next_random(&seed) % (uint64_t)hosts);
+        struct simulation fleet = {host, i & 1 ? host ^ 1 : -1, 0.25 * (i >> 2 & 3),
+                                   next_random(&seed)};
+        json_auto_t *suspects = simulate_suspects(&fleet, hosts, i & 2, i & 16 ? 5 : 1);
+        json_auto_t *drain = suspects_drain(suspects);
+        json_auto_t *faulty =
+            fleet.partner < 0 ? json_pack("[o]", json_sprintf("n%d", host)) : json_array();
+        cr_assert(json_equal(drain, faulty) ? fleet.undecided > 0 || json_array_size(suspects) == 1
+                                            : fleet.undecided > 0 && json_array_size(drain) == 0,
+                  "fleet %d, of %d hosts, with n%d at fault: %s", i, hosts, host,
+                  json_dumps(suspects, 0));
     }
 }
 

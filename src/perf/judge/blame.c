@@ -14,7 +14,8 @@
 
 struct end {
     uint32_t cases, good, bad, retests;
-    uint32_t charges; /* bad cases with a proven partner */
+    const struct end *accuser; /* the last proven partner with which it was bad */
+    bool corroborated;         /* there was more than one */
     uint32_t witnessed,
         strays; /* cases with a proven partner; those bad although it is proven too */
     int rank;
@@ -133,17 +134,26 @@ static void convict_ends(struct inquiry *inquiry)
         }
 }
 
-/* Within a host there is no partner, and any bad case counts. Between hosts it takes two. */
+/* With one partner alone, however often, the fault may be the pair's. */
+static void accuse(struct end *end, const struct end *partner)
+{
+    end->corroborated |= end->accuser && end->accuser != partner;
+    end->accuser = partner;
+}
+
+/* Within a host there is no partner, and any bad case counts. */
 static void charge_ends(struct inquiry *inquiry)
 {
     const bool solo = inquiry->group->within_host;
     FOR_SAMPLES(sample, inquiry)
         for (unsigned side = 0; side < 2 && *open_of(inquiry, sample); side++) {
             struct end *end = end_of(inquiry, sample, side);
-            if (solo || (!end->good && end_of(inquiry, sample, !side)->good)) {
-                end->trusted |= is_trusted(inquiry, sample);
-                end->guilty = ++end->charges >= 2;
-            }
+            const struct end *partner = end_of(inquiry, sample, !side);
+            if (!solo && (end->good || !partner->good))
+                continue;
+            end->trusted |= is_trusted(inquiry, sample);
+            accuse(end, partner);
+            end->guilty = solo || end->corroborated;
         }
     convict_ends(inquiry);
 }
@@ -237,11 +247,14 @@ static void charge_wavering_ends(struct inquiry *inquiry)
             if (end->guilty || other->guilty || !other->good)
                 continue;
             end->witnessed += !sample->retest;
-            end->strays += !sample->retest && *open_of(inquiry, sample);
-            end->trusted |= *open_of(inquiry, sample) && is_trusted(inquiry, sample);
+            if (!*open_of(inquiry, sample))
+                continue;
+            end->strays += !sample->retest;
+            end->trusted |= is_trusted(inquiry, sample);
+            accuse(end, other);
         }
     for (struct end *end = inquiry->ends; end < inquiry->ends + inquiry->end_count; end++)
-        end->guilty |= end->strays >= (inquiry->group->both_ways ? 5 : 3) &&
+        end->guilty |= end->corroborated && end->strays >= (inquiry->group->both_ways ? 5 : 3) &&
                        4 * end->strays >= 3 * end->witnessed;
     convict_ends(inquiry);
 }

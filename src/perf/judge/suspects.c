@@ -50,7 +50,7 @@ static json_t *describe_host(const struct dossier *dossier, const char *host)
             ? json_sprintf("it is bad on its own, where other hosts are good")
             : json_sprintf("it is bad with good partners%s%s%s%s%s%s",
                            one_way ? " when it has to " : "", one_way ? way : "",
-                           one_way ? ", but not the other way" : "", device ? ", on " : "",
+                           one_way ? ", and not found so the other way" : "", device ? ", on " : "",
                            device ? devices : "", device ? " but not on its other devices" : "");
     json_t *suspect = json_pack("{ss ss s[s] ss* ss* sO so}", "host", host, "kind",
                                 device    ? "device"
