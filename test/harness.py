@@ -169,7 +169,7 @@ class Test(unittest.TestCase):
         than `expected` by more than `share`, but only one round of many has to come that close."""
         slowness = lambda value: (value / expected - 1) * (1 if row["metric"] == "latency" else -1)
         rounds = []
-        for _ in range(12):
+        for _ in range(30):
             (case,) = self.launch("run", self.spec(row), "--measure-only", **options).cases
             print(f"(median {case['value'] / expected:.3f} of the link's) ", end="")
             self.assertGreater(slowness(case["value"]), -min(share, 0.03), case)
