@@ -166,7 +166,8 @@ class Test(unittest.TestCase):
 
     def assertReadsKnownLink(self, row, expected, share, **options):
         """A busy machine slows an emulated link, and never speeds it up. So no median may be better
-        than `expected` by more than `share`, but only one round of many has to come that close."""
+        than `expected` by more than `share`, but only one round of many has to come that close.
+        Returns every round."""
         slowness = lambda value: (value / expected - 1) * (1 if row["metric"] == "latency" else -1)
         rounds = []
         for _ in range(30):
@@ -175,7 +176,7 @@ class Test(unittest.TestCase):
             self.assertGreater(slowness(case["value"]), -min(share, 0.03), case)
             rounds += case["rounds"]
             if min(map(slowness, rounds)) <= share:
-                return
+                return rounds
         self.fail(f"no round read {expected:g} within {share:.0%}: {rounds}")
 
 

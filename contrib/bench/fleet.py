@@ -30,9 +30,11 @@ def throttle(host: str, device: str, megabits: float) -> None:
 
 def known_link() -> None:
     """Headers leave 1448 bytes of each 1514 for data."""
-    with tools.spec(STREAM) as path:
-        rates = [tools.run("run", path, "--measure-only", launcher=TWO)["results"][0]["value"] * 8 for _ in range(report.REPEATS)]
-    report.bound("a link of 200 Mb/s", f"{report.show(min(rates), 'b/s')} to {report.show(max(rates), 'b/s')}", "191 Mb/s within 3%",
+    rows = ({"size": ["4KiB", "1MiB"]}, {"transport": "ucp", "op": "tag"}, {"transport": "uct", "tl": "tcp", "op": "put"},
+            {"transport": "uct", "tl": "tcp", "op": "am", "layout": "bcopy", "size": 1000})
+    with tools.spec(*({**STREAM, **row} for row in rows)) as path:
+        rates = [case["value"] * 8 for _ in range(report.REPEATS) for case in tools.run("run", path, "--measure-only", launcher=TWO)["results"]]
+    report.bound("a link of 200 Mb/s, by TCP, UCT and UCP", f"{report.show(min(rates), 'b/s')} to {report.show(max(rates), 'b/s')}", "191 Mb/s within 3%",
                  all(abs(rate / (200e6 * 1448 / 1514) - 1) <= 0.03 for rate in rates))
 
 

@@ -56,4 +56,5 @@ class Verbs(Test):
         row = dict(transport="uct", op="am", tl="rc_verbs", device="rxe1:1", peer_device="rxe2:1", metric="latency", warmup=2)
         for delay, iterations in ((0.05, 3), (0.005, 1)):
             shell(f"for i in 1 2; do tc qdisc replace dev far$i root netem delay {delay * 1e3:g}ms; done")
-            self.assertReadsKnownLink({**row, "iterations": iterations}, delay, 0.15)
+            rounds = self.assertReadsKnownLink({**row, "iterations": iterations}, delay, 0.15)
+            self.assertGreater(min(rounds), delay * 0.98)
