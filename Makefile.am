@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(UCX_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(UCX_CFLAGS) \
 	$(MPI_CFLAGS) $(HWLOC_CFLAGS) $(NUMA_CFLAGS) $(URING_CFLAGS) $(OPENCL_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(OPENMP_CFLAGS) -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
@@ -80,7 +80,7 @@ libcore_a_SOURCES = \
 	src/perf/spec/test.c src/perf/spec/test.h \
 	src/perf/spec/transports.def
 nodist_libcore_a_SOURCES = shipped_files.c
-CORE = libcore.a $(YAML_LIBS) $(JANSSON_LIBS) -lm
+CORE = libcore.a $(YAML_LIBS) $(JANSSON_LIBS) $(GLIB_LIBS) -lm
 
 perftest_SOURCES = \
 	src/perf/main.c \
@@ -97,6 +97,13 @@ perftest_LDADD = $(CORE) $(MPI_LIBS) -ldl
 perftest_DEPENDENCIES = libcore.a
 
 libmeasure_a_SOURCES = \
+	src/host/affinity.c src/host/affinity.h \
+	src/host/buffer.c src/host/buffer.h \
+	src/host/device.c src/host/device.h \
+	src/loop/backend.h \
+	src/loop/loop.h \
+	src/loop/payload.c src/loop/payload.h \
+	src/loop/solo.h \
 	src/io/blocks.c src/io/blocks.h \
 	src/io/blocks_open.c \
 	src/io/cache.c src/io/cache.h \
@@ -112,7 +119,6 @@ libmeasure_a_SOURCES = \
 	src/io/scratch.c src/io/scratch.h \
 	src/io/transfer.c src/io/transfer.h \
 	src/io/uring.c \
-	src/mem/buffer.c src/mem/buffer.h \
 	src/mem/cuda.c src/mem/cuda.h \
 	src/mem/cuda_module.h \
 	src/mem/gpu.c src/mem/gpu.h \
@@ -123,14 +129,9 @@ libmeasure_a_SOURCES = \
 	src/mem/sum_x86.c \
 	src/mem/summand.c src/mem/summand.h \
 	src/perf/worker/host.c src/perf/worker/host.h \
-	src/perf/worker/legs.c \
+	src/perf/worker/bursts.c \
 	src/perf/worker/session.c src/perf/worker/session.h \
-	src/transports/backend.h \
-	src/transports/device.c src/transports/device.h \
-	src/transports/loop.h \
 	src/transports/null.c \
-	src/transports/payload.c src/transports/payload.h \
-	src/transports/solo.h \
 	src/transports/tcp.c \
 	src/transports/tcp_socket.c src/transports/tcp_socket.h \
 	src/transports/ucp.c \

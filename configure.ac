@@ -27,6 +27,7 @@ NEED([MPI], [ompi-c >= 4.1], [libopenmpi-dev])
 NEED([NUMA], [numa], [libnuma-dev])
 NEED([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
 NEED([YAML], [yaml-0.1], [libyaml-dev])
+NEED([GLIB], [glib-2.0 >= 2.56], [libglib2.0-dev])
 NEED([JANSSON], [jansson >= 2.14], [libjansson-dev])
 
 AC_OPENMP

@@ -1,4 +1,4 @@
-/* Before and after each leg on one file: eviction, and the check of the data. */
+/* Before and after each burst on one file: eviction, and the check of the data. */
 #include "io/blocks.h"
 
 #include "io/cache.h"
@@ -15,9 +15,9 @@ bool blocks_sync(struct blocks_link *file)
     return !wanted || fdatasync(file->fd) == 0 || fail(file->link.err, "cannot sync the file: %m");
 }
 
-static size_t slots_used(const struct blocks_link *file, const struct leg *leg)
+static size_t slots_used(const struct blocks_link *file, const struct burst *burst)
 {
-    return MIN(leg->count, file->link.payload.slots);
+    return MIN(burst->count, file->link.payload.slots);
 }
 
 static char *span_at(const struct blocks_link *file, size_t slot, size_t within)
@@ -37,17 +37,17 @@ static bool warm_slice(struct blocks_link *file)
     return file->warm = true;
 }
 
-static bool blocks_prepare(struct link *link, const struct leg *leg)
+static bool blocks_prepare(struct link *link, const struct burst *burst)
 {
     struct blocks_link *file = blocks_of(link);
     const struct test *test = link->test;
     const bool reading = op_is(test, OPS_READING);
-    file->seed = leg->seed;
-    file->leg_first = file->next = blocks_start_afresh(test) ? 0 : file->next;
-    for (size_t slot = 0; !reading && slot < slots_used(file, leg); slot++)
+    file->seed = burst->seed;
+    file->burst_first = file->next = blocks_start_afresh(test) ? 0 : file->next;
+    for (size_t slot = 0; !reading && slot < slots_used(file, burst); slot++)
         for (size_t within = 0; within < link->size; within += file->span)
             pattern_fill(span_at(file, slot, within), MIN(file->span, link->size - within),
-                         leg->seed, slot * link->size + within);
+                         burst->seed, slot * link->size + within);
     /* What was written before the clock starts must not be synced on the clock. */
     file->unsynced = test->sync || op_is(test, OPS_FLUSHING);
     if (!blocks_sync(file))
@@ -62,9 +62,9 @@ static bool blocks_prepare(struct link *link, const struct leg *leg)
     return true;
 }
 
-static bool blocks_run(struct link *link, struct leg *leg)
+static bool blocks_run(struct link *link, struct burst *burst)
 {
-    return blocks_of(link)->engine->run(link, leg);
+    return blocks_of(link)->engine->run(link, burst);
 }
 
 /* A scratch file's data is known. A given file's is what a plain read gives. */
@@ -85,10 +85,10 @@ static bool check_read(struct blocks_link *file, const char *bytes, size_t size,
     return good == size || wrong_file_data(offset + good, file->link.err);
 }
 
-static bool verify_read(struct blocks_link *file, const struct leg *leg)
+static bool verify_read(struct blocks_link *file, const struct burst *burst)
 {
     struct link *link = &file->link;
-    const uint64_t bytes = leg->count * link->size * link->test->threads;
+    const uint64_t bytes = burst->count * link->size * link->test->threads;
     if (link->thread == 0 && link->test->cache == CACHE_COLD &&
         !cache_was_missed(file->fetched_bytes, link->test->share == SHARE_FILE ? bytes / 2 : bytes,
                           link->err))
@@ -98,7 +98,7 @@ static bool verify_read(struct blocks_link *file, const struct leg *leg)
         if (!twin_copy(&file->twin, 0, file->buffer.bytes, false, link->err))
             return false;
     }
-    for (size_t slot = 0; slot < slots_used(file, leg); slot++)
+    for (size_t slot = 0; slot < slots_used(file, burst); slot++)
         for (size_t within = 0; within < file->kept; within += file->span)
             if (!check_read(file, span_at(file, slot, within), MIN(file->span, file->kept - within),
                             file->offsets[slot] + link->size - file->kept + within))
@@ -107,12 +107,12 @@ static bool verify_read(struct blocks_link *file, const struct leg *leg)
 }
 
 /* Reads back the last write to each block. */
-static bool verify_written(struct blocks_link *file, const struct leg *leg)
+static bool verify_written(struct blocks_link *file, const struct burst *burst)
 {
     struct link *link = &file->link;
-    for (uint64_t message = leg->count - MIN(leg->count, file->blocks); message < leg->count;
+    for (uint64_t message = burst->count - MIN(burst->count, file->blocks); message < burst->count;
          message++) {
-        const uint64_t offset = block_offset(file, (file->leg_first + message) % file->blocks);
+        const uint64_t offset = block_offset(file, (file->burst_first + message) % file->blocks);
         if (!label_check_file(blocks_of(link->first)->plain_fd, offset, link->size,
                               block_data(file, message % link->payload.slots, offset),
                               file->staging, link->err))
@@ -121,11 +121,12 @@ static bool verify_written(struct blocks_link *file, const struct leg *leg)
     return true;
 }
 
-static bool blocks_verify(struct link *link, const struct leg *leg)
+static bool blocks_verify(struct link *link, const struct burst *burst)
 {
     struct blocks_link *file = blocks_of(link);
-    return (!file->engine->finish || file->engine->finish(file, leg)) &&
-           (op_is(link->test, OPS_READING) ? verify_read(file, leg) : verify_written(file, leg));
+    return (!file->engine->finish || file->engine->finish(file, burst)) &&
+           (op_is(link->test, OPS_READING) ? verify_read(file, burst)
+                                           : verify_written(file, burst));
 }
 
 static void blocks_release(struct link *link)

@@ -13,9 +13,9 @@ struct blocks_link {
     const struct io_engine *engine;
     int fd;                 /* for the engine; direct if the row is */
     uint64_t start, blocks; /* this thread's slice */
-    uint64_t next;          /* in its pass over them; it carries on from leg to leg */
+    uint64_t next;          /* in its pass over them; it carries on from burst to burst */
     unsigned order_bits;    /* 0 for a sequential pass */
-    uint64_t seed;          /* of this leg's writes */
+    uint64_t seed;          /* of this burst's writes */
     struct buffer buffer;
     size_t kept;        /* bytes of a block that its slot keeps: the last ones */
     size_t span, pitch; /* a slot's spans, and from one's start to the next */
@@ -29,18 +29,18 @@ struct blocks_link {
     struct folder folder;
 
     struct buffer staging;
-    uint64_t leg_first, fetched_bytes;
+    uint64_t burst_first, fetched_bytes;
     bool warm, unsynced;
 };
 
 /* All but run() may be NULL. */
 struct io_engine {
     bool (*open)(struct blocks_link *file);
-    /* After every leg and its check: lets go of the file's pages, so that they can be evicted. */
+    /* After every burst and its check: lets go of the file's pages, so that they can be evicted. */
     void (*release)(struct blocks_link *file);
-    bool (*run)(struct link *link, struct leg *leg);
-    /* Untimed, after a timed leg: leaves plain file data in the slots. */
-    bool (*finish)(struct blocks_link *file, const struct leg *leg);
+    bool (*run)(struct link *link, struct burst *burst);
+    /* Untimed, after a timed burst: leaves plain file data in the slots. */
+    bool (*finish)(struct blocks_link *file, const struct burst *burst);
     void (*close)(struct blocks_link *file);
 };
 
@@ -90,7 +90,7 @@ static inline uint64_t blocks_take(struct blocks_link *file, size_t slot_offset,
     return offset;
 }
 
-/* Whether each leg is one whole pass from a state in which nothing is loaded. */
+/* Whether each burst is one whole pass from a state in which nothing is loaded. */
 static inline bool blocks_start_afresh(const struct test *test)
 {
     return test->metric == METRIC_LOAD_TIME || test->op == OP_LOAD ||

@@ -145,18 +145,18 @@ static bool map_slots(struct blocks_link *file)
     return test_memory(test) == MEMORY_HOST || twin_open(&file->twin, 0, file->buffer, link->err);
 }
 
-static void bound_legs(struct blocks_link *file)
+static void bound_bursts(struct blocks_link *file)
 {
     struct link *link = &file->link;
     const struct test *test = link->test;
     const bool reading = op_is(test, OPS_READING);
     if (blocks_start_afresh(test))
         link->granule = file->blocks;
-    /* A block may be neither read twice in a cold leg, nor written twice at once. */
+    /* A block may be neither read twice in a cold burst, nor written twice at once. */
     if (blocks_start_afresh(test) || passes_once(test) ||
         (!reading &&
          (test->verify == VERIFY_FULL || (test->window > 1 && file->blocks < link->payload.slots))))
-        link->leg_max = file->blocks;
+        link->burst_max = file->blocks;
     link->checks_itself = !reading;
 }
 
@@ -172,7 +172,7 @@ bool blocks_open(struct link *link, json_t *address)
         (file == first && !(test->path ? open_given(file) : make_file(file))) ||
         !cut_slice(file, first->file_bytes) || !map_slots(file))
         return false;
-    bound_legs(file);
+    bound_bursts(file);
     return true;
 }
 

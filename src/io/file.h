@@ -1,7 +1,7 @@
 /* The back ends of the file transport. */
 #pragma once
 
-#include "transports/backend.h"
+#include "loop/backend.h"
 
 /* What files are made and checked through. */
 #define STAGING_BYTES (1 << 20)

@@ -35,7 +35,7 @@ bool fileset_open(struct fileset *set, struct link *link, const struct fileset *
     *set = (struct fileset){link, .folder = &leader->own, .first = link->thread * count,
                             .count = count,
                             .seed = hash_text((uint64_t)get_int(link->end, "index"), link->token)};
-    link->leg_max = link->granule = count;
+    link->burst_max = link->granule = count;
     json_object_set_new(link->details, "dir", new_text(scratch_dir(test)));
     if (test->op == OP_WRITE)
         json_object_set_new(link->details, "includes_sync", json_boolean(test->sync));
@@ -60,12 +60,12 @@ void fileset_close(struct fileset *set)
     buffer_unmap(&set->staging);
 }
 
-/* Evicts or checks each of the leg's files. */
-static bool visit_files(struct fileset *set, const struct leg *leg, bool evict)
+/* Evicts or checks each of the burst's files. */
+static bool visit_files(struct fileset *set, const struct burst *burst, bool evict)
 {
     struct link *link = set->link;
     bool ok = true;
-    for (uint64_t i = 0; ok && i < leg->count; i++) {
+    for (uint64_t i = 0; ok && i < burst->count; i++) {
         const int fd = folder_open(set->folder, set->first + i, O_RDONLY, link->err);
         if (fd < 0)
             return false;
@@ -78,24 +78,24 @@ static bool visit_files(struct fileset *set, const struct leg *leg, bool evict)
     return ok;
 }
 
-bool fileset_prepare(struct fileset *set, const struct leg *leg)
+bool fileset_prepare(struct fileset *set, const struct burst *burst)
 {
     const struct test *test = set->link->test;
     if (test->op == OP_WRITE)
-        set->seed = leg->seed;
-    else if (test->cache == CACHE_COLD && !visit_files(set, leg, true))
+        set->seed = burst->seed;
+    else if (test->cache == CACHE_COLD && !visit_files(set, burst, true))
         return false;
     set->fetched_bytes = cache_fetched_bytes();
     return true;
 }
 
-bool fileset_verify(struct fileset *set, const struct leg *leg)
+bool fileset_verify(struct fileset *set, const struct burst *burst)
 {
     const struct link *link = set->link;
     if (link->test->op == OP_WRITE)
-        return visit_files(set, leg, false);
+        return visit_files(set, burst, false);
     return link->test->cache != CACHE_COLD ||
-           cache_was_missed(set->fetched_bytes, leg->count * link->size * link->test->threads,
+           cache_was_missed(set->fetched_bytes, burst->count * link->size * link->test->threads,
                             link->err);
 }
 

@@ -19,10 +19,10 @@ struct fileset {
 bool fileset_open(struct fileset *set, struct link *link, const struct fileset *leader);
 void fileset_close(struct fileset *set);
 
-/* Before a leg, which takes the files in order. A write row's data gets the leg's seed. */
-bool fileset_prepare(struct fileset *set, const struct leg *leg);
+/* Before a burst, which takes the files in order. A write row's data gets the burst's seed. */
+bool fileset_prepare(struct fileset *set, const struct burst *burst);
 /* After it: reads back what was written, or proves that a cold read was cold. */
-bool fileset_verify(struct fileset *set, const struct leg *leg);
+bool fileset_verify(struct fileset *set, const struct burst *burst);
 
 static inline struct labelled fileset_data(const struct fileset *set, uint64_t index)
 {

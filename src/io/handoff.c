@@ -4,14 +4,14 @@
 #include "io/file.h"
 #include "io/scratch.h"
 #include "io/transfer.h"
-#include "transports/loop.h"
+#include "loop/loop.h"
 
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-/* A stream's leg: the sender cannot know what has been read, so it never writes a slot twice. */
+/* A stream's burst: the sender cannot know what has been read, so it never writes a slot twice. */
 #define STREAM_BYTES (16 << 20)
 #define STREAM_SLOTS_MAX 4096
 
@@ -136,7 +136,7 @@ static bool handoff_open(struct link *link, json_t *address)
     payload_plan(&link->payload, link->test, link->size, link->initiator,
                  stream ? MIN(howmany(STREAM_BYTES, link->size), STREAM_SLOTS_MAX) : 1);
     if (stream)
-        link->leg_max = link->payload.slots;
+        link->burst_max = link->payload.slots;
     json_object_set_new(link->details, "dir", new_text(scratch_dir(link->test)));
     if (!buffer_map(&handoff->buffer, link->payload.bytes, link->test, link->end, link->err))
         return false;
@@ -150,9 +150,9 @@ static bool handoff_connect(struct link *link, const json_t *address)
     return folder_join(&handoff_of(link)->folder, link);
 }
 
-static bool handoff_run(struct link *link, struct leg *leg)
+static bool handoff_run(struct link *link, struct burst *burst)
 {
-    return run_leg(link, leg, 0);
+    return run_burst(link, burst, 0);
 }
 
 static void handoff_close(struct link *link)

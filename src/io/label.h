@@ -2,7 +2,7 @@
  * that was made beforehand, and each page of it starts with a label of where it belongs. */
 #pragma once
 
-#include "mem/buffer.h"
+#include "host/buffer.h"
 
 #include <string.h>
 

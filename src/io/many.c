@@ -1,7 +1,7 @@
 /* Many files, with the row's threads as the work groups. A message opens, moves and closes one. */
 #include "io/fileset.h"
+#include "loop/solo.h"
 #include "perf/base/pattern.h"
-#include "transports/solo.h"
 
 #include <sys/param.h>
 
@@ -49,25 +49,25 @@ static bool many_open(struct link *link, json_t *address)
     return true;
 }
 
-static bool many_prepare(struct link *link, const struct leg *leg)
+static bool many_prepare(struct link *link, const struct burst *burst)
 {
     if (link->test->op == OP_WRITE)
-        pattern_fill(many_of(link)->buffer.base, link->size, leg->seed, 0);
-    return fileset_prepare(&many_of(link)->set, leg);
+        pattern_fill(many_of(link)->buffer.base, link->size, burst->seed, 0);
+    return fileset_prepare(&many_of(link)->set, burst);
 }
 
-static bool many_run(struct link *link, struct leg *leg)
+static bool many_run(struct link *link, struct burst *burst)
 {
-    return run_leg(link, leg, 0);
+    return run_burst(link, burst, 0);
 }
 
-static bool many_verify(struct link *link, const struct leg *leg)
+static bool many_verify(struct link *link, const struct burst *burst)
 {
     struct many_link *many = many_of(link);
     const struct payload *payload = &link->payload;
-    bool ok = fileset_verify(&many->set, leg);
-    for (uint64_t i = leg->count - MIN(leg->count, payload->slots);
-         ok && link->test->op == OP_READ && i < leg->count; i++)
+    bool ok = fileset_verify(&many->set, burst);
+    for (uint64_t i = burst->count - MIN(burst->count, payload->slots);
+         ok && link->test->op == OP_READ && i < burst->count; i++)
         ok = fileset_check(&many->set, i,
                            many->buffer.base + i % payload->slots * payload->slot_bytes);
     return ok;

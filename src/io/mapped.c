@@ -1,10 +1,10 @@
-/* Engine mmap. A leg that starts afresh maps and prefetches on the clock; otherwise one mapping,
+/* Engine mmap. A burst that starts afresh maps and prefetches on the clock; otherwise one mapping,
  * already filled, serves the whole round. */
+#include "host/affinity.h"
 #include "io/blocks.h"
 #include "io/cache.h"
+#include "loop/solo.h"
 #include "perf/base/alloc.h"
-#include "perf/worker/host.h"
-#include "transports/solo.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -163,22 +163,22 @@ static bool mapped_open(struct blocks_link *file)
     return blocks_start_afresh(file->link.test) || map_slice(file, PREFETCH_TOUCH);
 }
 
-static bool mapped_run(struct link *link, struct leg *leg)
+static bool mapped_run(struct link *link, struct burst *burst)
 {
     switch (link->test->consumer) {
-    case CONSUMER_COPY: return run_leg(link, leg, CONSUMER_COPY);
-    case CONSUMER_RESIDENT: return run_leg(link, leg, CONSUMER_RESIDENT);
-    default: return run_leg(link, leg, CONSUMER_COMPUTE);
+    case CONSUMER_COPY: return run_burst(link, burst, CONSUMER_COPY);
+    case CONSUMER_RESIDENT: return run_burst(link, burst, CONSUMER_RESIDENT);
+    default: return run_burst(link, burst, CONSUMER_COMPUTE);
     }
 }
 
 /* mincore() confirms residency, where mlock() would meet the memlock limit. */
-static bool mapped_finish(struct blocks_link *file, const struct leg *leg)
+static bool mapped_finish(struct blocks_link *file, const struct burst *burst)
 {
     const struct link *link = &file->link;
     const struct mapping *map = file->state;
     uint64_t pages;
-    for (size_t slot = 0; slot < MIN(leg->count, link->payload.slots); slot++) {
+    for (size_t slot = 0; slot < MIN(burst->count, link->payload.slots); slot++) {
         char *kept = file->buffer.base + slot * link->payload.slot_bytes;
         if (link->test->consumer == CONSUMER_COMPUTE)
             compute(kept, kept, file->kept, THIRD, -7 * THIRD);
@@ -186,7 +186,7 @@ static bool mapped_finish(struct blocks_link *file, const struct leg *leg)
             memcpy(kept, map->base + (file->offsets[slot] + link->size - file->kept - map->offset),
                    file->kept);
     }
-    if (link->test->consumer != CONSUMER_RESIDENT || leg->count < file->blocks)
+    if (link->test->consumer != CONSUMER_RESIDENT || burst->count < file->blocks)
         return true;
     return (cache_count_resident(map->base, map->bytes, &pages) &&
             pages == howmany(map->bytes, map->page)) ||

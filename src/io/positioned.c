@@ -1,8 +1,8 @@
 /* Engines pread, pwrite, preadv and pwritev. */
 #include "io/blocks.h"
 #include "io/transfer.h"
+#include "loop/solo.h"
 #include "perf/base/alloc.h"
-#include "transports/solo.h"
 
 #include <unistd.h>
 
@@ -71,13 +71,13 @@ static bool positioned_open(struct blocks_link *file)
     return true;
 }
 
-static bool positioned_run(struct link *link, struct leg *leg)
+static bool positioned_run(struct link *link, struct burst *burst)
 {
     const struct test *test = link->test;
     if (test->span || test->engine >= ENGINE_PREADV || op_is(test, OPS_FLUSHING) ||
         blocks_of(link)->twin.cuda)
-        return run_leg(link, leg, GENERAL);
-    return test->op == OP_WRITE ? run_leg(link, leg, WRITE) : run_leg(link, leg, READ);
+        return run_burst(link, burst, GENERAL);
+    return test->op == OP_WRITE ? run_burst(link, burst, WRITE) : run_burst(link, burst, READ);
 }
 
 static void positioned_close(struct blocks_link *file)

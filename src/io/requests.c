@@ -1,11 +1,11 @@
 /* Engine requests: many files, moved by work groups through the slots of request.h. With `memory:
  * cuda` the groups are the thread blocks of one kernel, and otherwise threads. */
+#include "host/affinity.h"
 #include "io/fileset.h"
 #include "mem/cuda.h"
 #include "perf/base/alloc.h"
 #include "perf/base/clock.h"
 #include "perf/base/pattern.h"
-#include "perf/worker/host.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -129,14 +129,14 @@ static bool sync_twin(const struct requests_link *requests, bool upload)
            twin_copy(&requests->data_twin, 0, requests->data.bytes, upload, requests->link.err);
 }
 
-/* The helpers start here, off the clock, and wait for the leg. */
-static bool requests_prepare(struct link *link, const struct leg *leg)
+/* The helpers start here, off the clock, and wait for the burst. */
+static bool requests_prepare(struct link *link, const struct burst *burst)
 {
     struct requests_link *requests = requests_of(link);
     struct workload *work = &requests->work;
-    work->files = (uint32_t)leg->count;
+    work->files = (uint32_t)burst->count;
     requests->finished = false;
-    if (!fileset_prepare(&requests->set, leg))
+    if (!fileset_prepare(&requests->set, burst))
         return false;
     for (uint32_t file = 0; file < work->files; file++) {
         /* A read must replace other data. */
@@ -164,15 +164,15 @@ static const char *run_on_gpu(const struct requests_link *requests)
     return requests->data_twin.cuda->run_groups(&work);
 }
 
-static bool requests_run(struct link *link, struct leg *leg)
+static bool requests_run(struct link *link, struct burst *burst)
 {
     struct requests_link *requests = requests_of(link);
-    leg->start_ns = now_ns();
+    burst->start_ns = now_ns();
     pthread_barrier_wait(&requests->start);
     const char *failure = requests->data_twin.cuda ? run_on_gpu(requests) : NULL;
     for (uint32_t i = requests->servers; i < requests->helper_count; i++)
         pthread_join(requests->helpers[i].thread, NULL);
-    leg->end_ns = now_ns();
+    burst->end_ns = now_ns();
     requests->finished = true;
     for (uint32_t i = 0; i < requests->servers; i++)
         pthread_join(requests->helpers[i].thread, NULL);
@@ -180,11 +180,11 @@ static bool requests_run(struct link *link, struct leg *leg)
     return !requests->failed && cuda_check(failure, "run the work groups", link->err);
 }
 
-static bool requests_verify(struct link *link, const struct leg *leg)
+static bool requests_verify(struct link *link, const struct burst *burst)
 {
     struct requests_link *requests = requests_of(link);
     const struct workload *work = &requests->work;
-    bool ok = fileset_verify(&requests->set, leg) && sync_twin(requests, false);
+    bool ok = fileset_verify(&requests->set, burst) && sync_twin(requests, false);
     for (uint32_t file = 0; ok && !work->writing && file < work->files; file++)
         ok = fileset_check(&requests->set, file, work->data + file * work->pitch);
     return ok;

@@ -1,7 +1,7 @@
 /* Scratch files, which leave nothing behind, however the process ends. */
 #pragma once
 
-#include "transports/backend.h"
+#include "loop/backend.h"
 
 #include <sys/types.h>
 

@@ -6,8 +6,8 @@
 
 #ifdef HAVE_URING
 #include "io/transfer.h"
+#include "loop/solo.h"
 #include "perf/base/alloc.h"
-#include "transports/solo.h"
 
 #include <errno.h>
 #include <liburing.h>
@@ -153,9 +153,10 @@ static bool uring_open(struct blocks_link *file)
     return ok;
 }
 
-static bool uring_run(struct link *link, struct leg *leg)
+static bool uring_run(struct link *link, struct burst *burst)
 {
-    return link->test->op == OP_WRITE ? run_leg(link, leg, WRITING) : run_leg(link, leg, READING);
+    return link->test->op == OP_WRITE ? run_burst(link, burst, WRITING)
+                                      : run_burst(link, burst, READING);
 }
 
 /* The kernel frees a ring later, so its hold on the file and on locked memory is ended here. */

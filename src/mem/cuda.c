@@ -1,10 +1,10 @@
 /* The worker's side of the CUDA module: twins, and the gpu transport over them. */
 #include "mem/cuda.h"
 
+#include "host/device.h"
 #include "mem/gpu.h"
 #include "perf/base/alloc.h"
 #include "perf/base/text.h"
-#include "transports/device.h"
 
 #include <dlfcn.h>
 

@@ -2,7 +2,7 @@
  * checked. */
 #pragma once
 
-#include "mem/buffer.h"
+#include "host/buffer.h"
 #include "mem/cuda_module.h"
 
 struct twin {

@@ -1,10 +1,10 @@
 /* Sums on a GPU, and copies to and from it. */
 #include "mem/gpu.h"
 
+#include "loop/solo.h"
 #include "mem/summand.h"
 #include "perf/base/alloc.h"
 #include "perf/base/pattern.h"
-#include "transports/solo.h"
 
 #include <string.h>
 
@@ -59,13 +59,13 @@ static bool gpu_open(struct link *link, json_t *address)
 }
 
 /* The side that is copied to starts with other data. */
-static bool gpu_prepare(struct link *link, const struct leg *leg)
+static bool gpu_prepare(struct link *link, const struct burst *burst)
 {
     struct gpu_link *gpu = gpu_of(link);
     gpu->result = -1;
     if (link->test->op == OP_SUM)
         return true;
-    pattern_fill(gpu->host.base, link->size, leg->seed, 0);
+    pattern_fill(gpu->host.base, link->size, burst->seed, 0);
     if (link->test->op == OP_UPLOAD)
         return true;
     const bool ok = gpu->api->copy(gpu, true);
@@ -73,12 +73,12 @@ static bool gpu_prepare(struct link *link, const struct leg *leg)
     return ok;
 }
 
-static bool gpu_run(struct link *link, struct leg *leg)
+static bool gpu_run(struct link *link, struct burst *burst)
 {
-    return run_leg(link, leg, 0);
+    return run_burst(link, burst, 0);
 }
 
-static bool gpu_verify(struct link *link, const struct leg *leg)
+static bool gpu_verify(struct link *link, const struct burst *burst)
 {
     struct gpu_link *gpu = gpu_of(link);
     if (link->test->op == OP_SUM)
@@ -91,7 +91,7 @@ static bool gpu_verify(struct link *link, const struct leg *leg)
         if (!gpu->api->copy(gpu, false))
             return false;
     }
-    const size_t good = pattern_mismatch(gpu->host.base, link->size, leg->seed, 0);
+    const size_t good = pattern_mismatch(gpu->host.base, link->size, burst->seed, 0);
     return good == link->size || fail(link->err, "wrong data at offset %zu", good);
 }
 

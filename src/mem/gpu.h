@@ -1,7 +1,7 @@
 /* What the gpu transport asks of CUDA or OpenCL. A message is one sum or one copy, waited for. */
 #pragma once
 
-#include "transports/backend.h"
+#include "loop/backend.h"
 
 struct gpu_link {
     struct link link;

@@ -1,11 +1,11 @@
 /* Rows on a host's memory. The threads share one array, a slice each, and a message is one pass
  * over it. For op chase, a message is one load. */
+#include "loop/solo.h"
 #include "mem/sum.h"
 #include "mem/summand.h"
 #include "perf/base/alloc.h"
 #include "perf/base/pattern.h"
 #include "perf/base/sysfs.h"
-#include "transports/solo.h"
 
 #include <numa.h>
 #include <string.h>
@@ -140,7 +140,7 @@ static bool memory_open(struct link *link, json_t *address)
     return ok;
 }
 
-static bool memory_prepare(struct link *link, const struct leg *leg)
+static bool memory_prepare(struct link *link, const struct burst *burst)
 {
     struct memory_link *memory = memory_of(link);
     memory->result = -1;
@@ -155,21 +155,21 @@ static bool memory_prepare(struct link *link, const struct leg *leg)
            fail(link->err, "cannot start and pin %u OpenMP threads", (unsigned)link->test->threads);
 }
 
-static bool memory_run(struct link *link, struct leg *leg)
+static bool memory_run(struct link *link, struct burst *burst)
 {
     if (memory_of(link)->bytes == 0) {
-        leg->start_ns = leg->end_ns = now_ns();
+        burst->start_ns = burst->end_ns = now_ns();
         return true;
     }
     switch (link->test->op) {
-    case OP_SUM: return run_leg(link, leg, OP_SUM);
-    case OP_WRITE: return run_leg(link, leg, OP_WRITE);
-    case OP_COPY: return run_leg(link, leg, OP_COPY);
-    default: return run_leg(link, leg, OP_CHASE);
+    case OP_SUM: return run_burst(link, burst, OP_SUM);
+    case OP_WRITE: return run_burst(link, burst, OP_WRITE);
+    case OP_COPY: return run_burst(link, burst, OP_COPY);
+    default: return run_burst(link, burst, OP_CHASE);
     }
 }
 
-static bool memory_verify(struct link *link, const struct leg *leg)
+static bool memory_verify(struct link *link, const struct burst *burst)
 {
     struct memory_link *memory = memory_of(link);
     const char *slice = memory->array + memory->offset;
@@ -181,7 +181,7 @@ static bool memory_verify(struct link *link, const struct leg *leg)
         return summand_check(link, SUMMAND_ROUNDING, memory->result, memory->exact,
                              sum_bound(memory->kernel, memory->bytes / sizeof(float)));
     case OP_WRITE:
-        right = *slice == (char)((leg->count - 1) | 0x80) &&
+        right = *slice == (char)((burst->count - 1) | 0x80) &&
                 memcmp(slice, slice + 1, memory->bytes - 1) == 0;
         break;
     case OP_COPY:
@@ -189,7 +189,7 @@ static bool memory_verify(struct link *link, const struct leg *leg)
                                  memory->offset) == memory->bytes;
         break;
     default:
-        for (uint64_t i = 0; i < leg->count % (memory->bytes / LINE); i++)
+        for (uint64_t i = 0; i < burst->count % (memory->bytes / LINE); i++)
             memory->line = next_line(memory->line, memory->bytes / LINE);
         right = memory->position == slice + memory->line * LINE;
     }

@@ -1,7 +1,7 @@
 /* Arrays of floats whose exact sum is known, and the check of a kernel's answer. */
 #pragma once
 
-#include "transports/backend.h"
+#include "loop/backend.h"
 
 enum summand {
     /* Whole numbers around zero, so small that no order of addition rounds. Any error at all means

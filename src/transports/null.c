@@ -1,5 +1,5 @@
 /* A transport that moves nothing. Its time per message is the cost of the harness. */
-#include "transports/solo.h"
+#include "loop/solo.h"
 
 INLINE enum posted post(struct link *link, int variant, bool echo, const struct cursor *at)
 {
@@ -16,9 +16,9 @@ static bool null_open(struct link *link, json_t *address)
     return true;
 }
 
-static bool null_run(struct link *link, struct leg *leg)
+static bool null_run(struct link *link, struct burst *burst)
 {
-    return run_leg(link, leg, 0);
+    return run_burst(link, burst, 0);
 }
 
 const struct backend null_backend = {

@@ -1,7 +1,7 @@
 /* TCP sockets. Every byte is read into user memory. */
+#include "host/device.h"
+#include "loop/loop.h"
 #include "perf/base/alloc.h"
-#include "transports/device.h"
-#include "transports/loop.h"
 #include "transports/tcp_socket.h"
 
 #include <errno.h>
@@ -39,7 +39,7 @@ struct tcp_link {
 
     /* A receiver that keeps up would be woken for every packet, and waking a CPU can cost more than
      * the packet does. So it sleeps until WAKE_BYTES are there, for as long as that many follow. */
-    uint64_t batched;     /* the number of a leg's messages of which that holds */
+    uint64_t batched;     /* the number of a burst's messages of which that holds */
     uint64_t next_switch; /* the message at which it starts or stops */
 
     /* Zero-copy: vmsplice() lends our pages to a pipe, and splice() passes them to the socket.
@@ -219,17 +219,18 @@ static bool tcp_connect(struct link *link, const json_t *address)
     return true;
 }
 
-static bool tcp_run(struct link *link, struct leg *leg)
+static bool tcp_run(struct link *link, struct burst *burst)
 {
     struct tcp_link *tcp = tcp_of(link);
     const struct test *test = link->test;
     /* Samples need each arrival's own time. With several connections or a small buffer, the sender
      * may wait for the receiver before it has sent enough. */
-    const bool may_batch = tcp->blocking && test->pattern == PATTERN_STREAM && !leg->histogram &&
+    const bool may_batch = tcp->blocking && test->pattern == PATTERN_STREAM && !burst->histogram &&
                            !test->rcvbuf && tcp->connections.count == 1;
-    tcp->batched = may_batch ? leg->count - MIN(leg->count, howmany(WAKE_BYTES, link->size)) : 0;
+    tcp->batched =
+        may_batch ? burst->count - MIN(burst->count, howmany(WAKE_BYTES, link->size)) : 0;
     tcp->next_switch = tcp->batched > 0 ? 0 : UINT64_MAX;
-    return tcp->zerocopy ? run_leg(link, leg, SPLICE) : run_leg(link, leg, COPY);
+    return tcp->zerocopy ? run_burst(link, burst, SPLICE) : run_burst(link, burst, COPY);
 }
 
 static void tcp_close(struct link *link)

@@ -1,7 +1,7 @@
 /* Setting up the connections of a TCP link. */
 #pragma once
 
-#include "transports/backend.h"
+#include "loop/backend.h"
 
 struct connections {
     unsigned count;

@@ -1,7 +1,7 @@
 /* UCP, the protocol layer of UCX: the primitives of the loop. */
+#include "loop/loop.h"
 #include "perf/base/alloc.h"
 #include "perf/base/text.h"
-#include "transports/loop.h"
 #include "transports/ucp_link.h"
 
 #define VARIANTS(X) X(TAG) X(TAG_SYNC) X(AM) X(STREAM) X(PUT) X(GET) X(ADD) X(SWAP) X(CSWAP)
@@ -330,24 +330,24 @@ static bool open_with_callbacks(struct link *link, json_t *address)
 }
 
 #define X(name)                                                                                    \
-    static bool run_##name(struct link *link, struct leg *leg)                                     \
+    static bool run_##name(struct link *link, struct burst *burst)                                 \
     {                                                                                              \
-        return run_leg(link, leg, name);                                                           \
+        return run_burst(link, burst, name);                                                       \
     }
 VARIANTS(X)
 #undef X
 
-static bool ucp_link_run(struct link *link, struct leg *leg)
+static bool ucp_link_run(struct link *link, struct burst *burst)
 {
-    static bool (*const runs[])(struct link *, struct leg *) = {
+    static bool (*const runs[])(struct link *, struct burst *) = {
         [OP_TAG] = run_TAG,  [OP_AM] = run_AM,     [OP_STREAM] = run_STREAM,
         [OP_PUT] = run_PUT,  [OP_GET] = run_GET,   [OP_ADD] = run_ADD,
         [OP_FADD] = run_ADD, [OP_SWAP] = run_SWAP, [OP_CSWAP] = run_CSWAP};
     struct ucp_link *ucp = ucp_of(link);
-    ucp->count = leg->count;
+    ucp->count = burst->count;
     ucp->posted = ucp->received = ucp->posted_offset = 0;
     /* Wiring up can change the lanes, so they are read only once data has flowed. */
-    return (link->test->sync ? run_TAG_SYNC : runs[link->test->op])(link, leg) &&
+    return (link->test->sync ? run_TAG_SYNC : runs[link->test->op])(link, burst) &&
            ucx_check(ucp->status, "an operation failed", link->err) &&
            (json_object_get(link->details, "tl") || ucp_path_check(ucp));
 }

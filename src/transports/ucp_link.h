@@ -26,8 +26,8 @@ struct ucp_link {
     char *header;
 
     uint64_t sending;          /* operations in progress */
-    uint64_t count;            /* messages in this leg */
-    uint64_t posted, received; /* receives of this leg */
+    uint64_t count;            /* messages in this burst */
+    uint64_t posted, received; /* receives of this burst */
     size_t posted_offset;      /* the slot of the next receive */
     size_t partial;            /* bytes of a stream's next message that recv_data has seen */
     ucp_tag_recv_info_t info;  /* of a receive that completed at once */
@@ -49,8 +49,8 @@ static inline struct ucp_link *ucp_of(struct link *link)
 /* ucp_setup.c. Neither sets callbacks, which belong to the loops. */
 bool ucp_link_open(struct link *link, json_t *address);
 bool ucp_link_connect(struct link *link, const json_t *address);
-bool ucp_link_prepare(struct link *link, const struct leg *leg);
-bool ucp_link_verify(struct link *link, const struct leg *leg);
+bool ucp_link_prepare(struct link *link, const struct burst *burst);
+bool ucp_link_verify(struct link *link, const struct burst *burst);
 void ucp_link_close(struct link *link);
 
 /* ucp_path.c: asking for a transport and device, and finding out what UCP made of that. */

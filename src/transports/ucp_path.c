@@ -1,9 +1,9 @@
 /* UCP only warns about a transport or device that it cannot have, and then uses another. */
 #include "transports/ucp_link.h"
 
+#include "host/device.h"
 #include "perf/base/alloc.h"
 #include "perf/base/text.h"
-#include "transports/device.h"
 
 #include <string.h>
 

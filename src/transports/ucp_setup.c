@@ -112,19 +112,19 @@ static bool allocate(struct ucp_link *ucp)
     return true;
 }
 
-bool ucp_link_prepare(struct link *link, const struct leg *leg)
+bool ucp_link_prepare(struct link *link, const struct burst *burst)
 {
     const struct twin *twin = &ucp_of(link)->twin;
-    payload_prepare(&link->payload, leg->count, leg->seed);
+    payload_prepare(&link->payload, burst->count, burst->seed);
     return !twin->cuda ||
            (cuda_select(0, link->err) && twin_copy(twin, 0, link->payload.bytes, true, link->err));
 }
 
-bool ucp_link_verify(struct link *link, const struct leg *leg)
+bool ucp_link_verify(struct link *link, const struct burst *burst)
 {
     const struct twin *twin = &ucp_of(link)->twin;
     return (!twin->cuda || twin_copy(twin, 0, link->payload.bytes, false, link->err)) &&
-           payload_verify(&link->payload, leg->count, leg->seed, link->err);
+           payload_verify(&link->payload, burst->count, burst->seed, link->err);
 }
 
 static bool publish(struct ucp_link *ucp, json_t *address)

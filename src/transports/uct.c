@@ -1,5 +1,5 @@
 /* UCT, the transport layer of UCX: the primitives of the loop. */
-#include "transports/loop.h"
+#include "loop/loop.h"
 #include "transports/uct_link.h"
 
 #include <sched.h>
@@ -195,23 +195,23 @@ static bool notified(struct link *link, uint64_t count)
 
 /* A function for each variant gives each loop the registers to itself. */
 #define X(name)                                                                                    \
-    static bool run_##name(struct link *link, struct leg *leg)                                     \
+    static bool run_##name(struct link *link, struct burst *burst)                                 \
     {                                                                                              \
-        return run_leg(link, leg, name);                                                           \
+        return run_burst(link, burst, name);                                                       \
     }
 UCT_VARIANTS(X)
 #undef X
 
-static bool uct_link_run(struct link *link, struct leg *leg)
+static bool uct_link_run(struct link *link, struct burst *burst)
 {
 #define X(name) run_##name,
-    static bool (*const runs[])(struct link *, struct leg *) = {UCT_VARIANTS(X)};
+    static bool (*const runs[])(struct link *, struct burst *) = {UCT_VARIANTS(X)};
 #undef X
     struct uct_link *uct = uct_of(link);
     uct->received = 0;
-    return runs[uct->variant](link, leg) &&
+    return runs[uct->variant](link, burst) &&
            ucx_check(uct->completion.status, "an operation failed", link->err) &&
-           (uct->received <= leg->count || fail(link->err, "wrong data: messages came twice"));
+           (uct->received <= burst->count || fail(link->err, "wrong data: messages came twice"));
 }
 
 static void uct_link_idle(struct link *link)

@@ -32,7 +32,7 @@ struct uct_link {
     char *packing; /* the message that a bcopy's callback copies */
     /* Its count is one more than the operations in progress, so it never fires. */
     uct_completion_t completion;
-    uint64_t received; /* active messages of this leg */
+    uint64_t received; /* active messages of this burst */
     unsigned iov_count;
     uct_iov_t iov[LIST_MAX];
     size_t iov_offsets[LIST_MAX];

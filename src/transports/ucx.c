@@ -1,7 +1,7 @@
 #include "transports/ucx.h"
 
+#include "host/device.h"
 #include "perf/base/alloc.h"
-#include "transports/device.h"
 
 #include <dlfcn.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 /* What the UCT and UCP back ends share: finding devices, and reporting UCX's failures. */
 #pragma once
 
-#include "transports/backend.h"
+#include "loop/backend.h"
 
 #include <uct/api/uct.h>
 

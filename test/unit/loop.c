@@ -2,7 +2,7 @@
  */
 #include "support.h"
 
-#include "transports/loop.h"
+#include "loop/loop.h"
 
 struct fake {
     struct link link;
@@ -80,13 +80,13 @@ static bool notified(struct link *link, uint64_t count)
     return fake->signals >= count && fake->queued == 0;
 }
 
-static bool run(struct fake *fake, struct leg *leg, const char *keys, uint64_t seed,
+static bool run(struct fake *fake, struct burst *burst, const char *keys, uint64_t seed,
                 uint64_t fail_at)
 {
     struct spec spec = one_row(keys);
     *fake = (struct fake){{.test = &spec.rows->test, .initiator = true}, seed, .fail_at = fail_at};
     fake->link.payload = (struct payload){.slot_bytes = 64, .slots = 1 + seed % 4};
-    const bool ok = run_leg(&fake->link, leg, 0);
+    const bool ok = run_burst(&fake->link, burst, 0);
     spec_free(&spec);
     return ok;
 }
@@ -99,11 +99,11 @@ Test(loop, stream_keeps_its_window_and_stops_the_clock_after_delivery)
         "transport: uct, op: put, metric: rate, window: 4"};
     for (uint64_t seed = 0; seed < 60; seed++) {
         struct fake fake;
-        struct leg leg = {.count = 200 + seed};
-        cr_assert(run(&fake, &leg, rows[seed % 3], seed, 0));
-        cr_assert(fake.delivered == leg.count && fake.most_queued == 4);
-        cr_assert_eq(fake.received, seed % 3 == 1 ? leg.count : 0);
-        cr_assert_geq(leg.end_ns, fake.confirmed_ns);
+        struct burst burst = {.count = 200 + seed};
+        cr_assert(run(&fake, &burst, rows[seed % 3], seed, 0));
+        cr_assert(fake.delivered == burst.count && fake.most_queued == 4);
+        cr_assert_eq(fake.received, seed % 3 == 1 ? burst.count : 0);
+        cr_assert_geq(burst.end_ns, fake.confirmed_ns);
     }
 }
 
@@ -112,21 +112,21 @@ Test(loop, pingpong_alternates_and_samples_each_chunk)
     for (uint64_t seed = 0; seed < 40; seed++) {
         static struct histogram histogram;
         struct fake fake;
-        struct leg leg = {.count = 1 + seed * 3,
-                          .histogram = memset(&histogram, 0, sizeof histogram),
-                          .chunk = 1 + seed % 5};
-        cr_assert(run(&fake, &leg, "transport: tcp, metric: latency", seed, 0));
-        cr_assert(fake.posted == leg.count && fake.received == leg.count);
+        struct burst burst = {.count = 1 + seed * 3,
+                              .histogram = memset(&histogram, 0, sizeof histogram),
+                              .chunk = 1 + seed % 5};
+        cr_assert(run(&fake, &burst, "transport: tcp, metric: latency", seed, 0));
+        cr_assert(fake.posted == burst.count && fake.received == burst.count);
         uint64_t samples = 0;
         for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
             samples += histogram.counts[i];
-        cr_assert_eq(samples, MAX(leg.count / leg.chunk, 1));
+        cr_assert_eq(samples, MAX(burst.count / burst.chunk, 1));
     }
 }
 
-Test(loop, failed_post_ends_the_leg)
+Test(loop, failed_post_ends_the_burst)
 {
     struct fake fake;
-    cr_expect_not(run(&fake, &(struct leg){.count = 50}, "transport: tcp, metric: rate", 1, 20));
+    cr_expect_not(run(&fake, &(struct burst){.count = 50}, "transport: tcp, metric: rate", 1, 20));
     cr_expect_eq(fake.posted, 19);
 }

@@ -1,8 +1,9 @@
 #include "support.h"
 
-#include "transports/payload.h"
+#include "loop/payload.h"
 
-/* Any one wrong bit is found at its offset, whatever the segments; so is data from another leg. */
+/* Any one wrong bit is found at its offset, whatever the segments; so is data from another burst.
+ */
 Test(payload, finds_every_corruption)
 {
     uint64_t seed = 6;

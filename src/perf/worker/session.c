@@ -1,8 +1,8 @@
 #include "perf/worker/session.h"
 
+#include "host/affinity.h"
 #include "perf/base/alloc.h"
 #include "perf/spec/fields.h"
-#include "perf/worker/host.h"
 
 static const struct backend *const backends[] = {
 #define TRANSPORT(name, ...) &name##_backend,
@@ -44,7 +44,7 @@ static bool open_link(struct session *session, const json_t *end, json_t *opened
                           .first = session->count ? session->links[0] : link,
                           .thread = (unsigned)(session->count % test->threads),
                           .token = get_text(session->request, "token"),
-                          .leg_max = UINT64_MAX,
+                          .burst_max = UINT64_MAX,
                           .granule = 1,
                           .details = json_object()};
     session->links[session->count++] = link;
@@ -52,7 +52,7 @@ static bool open_link(struct session *session, const json_t *end, json_t *opened
     if (!session->backend->open(link, address))
         return link_failed(link, err);
     if (test->verify == VERIFY_FULL && !link->checks_itself)
-        link->leg_max = MIN(link->leg_max, link->payload.slots);
+        link->burst_max = MIN(link->burst_max, link->payload.slots);
     json_array_append_new(
         opened, json_pack("{sO sI}", "address", address, "granule", (json_int_t)link->granule));
     return true;

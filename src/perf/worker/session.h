@@ -2,7 +2,7 @@
  * thread and a CPU. Each function takes a request and adds its answer to `reply`. */
 #pragma once
 
-#include "transports/backend.h"
+#include "loop/backend.h"
 
 struct session {
     json_t *request; /* the one that opened it, from which the test and the links borrow */
@@ -12,7 +12,7 @@ struct session {
     struct err *errs;
     size_t count;
     uint64_t seed;
-    bool primed;    /* the next run has been warmed up, and its first leg prepared */
+    bool primed;    /* the next run has been warmed up, and its first burst prepared */
     bool lingering; /* the peer may still need us to make progress */
 };
 

@@ -1,7 +1,7 @@
 /* The primitives of loop.h that mean nothing to a back end without a peer. */
 #pragma once
 
-#include "transports/loop.h"
+#include "loop/loop.h"
 
 INLINE bool arrived(struct link *link, int variant, const struct cursor *at)
 {

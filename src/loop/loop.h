@@ -1,18 +1,18 @@
 /* Pingpong and stream, written once.
  *
- * A back end includes this header, defines the primitives that it declares, and calls run_leg()
+ * A back end includes this header, defines the primitives that it declares, and calls run_burst()
  * with a constant `variant` of its own choosing. Everything inlines, so the loop that results has
  * no indirect call, no branch on the operation and no clock read for a message. */
 #pragma once
 
+#include "loop/backend.h"
 #include "perf/base/clock.h"
-#include "transports/backend.h"
 
 #define INLINE static inline __attribute__((always_inline))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-/* One message of a leg, and its slot. */
+/* One message of a burst, and its slot. */
 struct cursor {
     uint64_t index;
     size_t offset; /* of the slot */
@@ -72,20 +72,20 @@ INLINE void advance(struct cursor *at, struct ring ring, bool rotates)
 
 /* Ends the chunk that reaches up to `*end`, and moves `*end` to that of the next. The last chunk
  * takes the remainder, so that no sample stands on only a few messages. */
-INLINE bool next_chunk(struct leg *leg, uint64_t *end)
+INLINE bool next_chunk(struct burst *burst, uint64_t *end)
 {
-    const uint64_t left = leg->count - *end;
-    if (!leg->histogram) {
-        *end = leg->count;
+    const uint64_t left = burst->count - *end;
+    if (!burst->histogram) {
+        *end = burst->count;
         return left > 0;
     }
     const int64_t now = now_ns();
-    const uint64_t ps = (uint64_t)(now - leg->chunk_start_ns) * 1000;
+    const uint64_t ps = (uint64_t)(now - burst->chunk_start_ns) * 1000;
     if (*end > 0)
-        histogram_add(leg->histogram, leg->chunk_count > 1 ? ps / leg->chunk_count : ps);
-    leg->chunk_start_ns = now;
-    leg->chunk_count = left < 2 * leg->chunk ? left : leg->chunk;
-    *end += leg->chunk_count;
+        histogram_add(burst->histogram, burst->chunk_count > 1 ? ps / burst->chunk_count : ps);
+    burst->chunk_start_ns = now;
+    burst->chunk_count = left < 2 * burst->chunk ? left : burst->chunk;
+    *end += burst->chunk_count;
     return left > 0;
 }
 
@@ -115,21 +115,21 @@ INLINE bool receive_one(struct link *link, int variant, const struct cursor *at)
     return true;
 }
 
-INLINE bool send_stream(struct link *link, struct leg *leg, int variant, struct ring ring,
+INLINE bool send_stream(struct link *link, struct burst *burst, int variant, struct ring ring,
                         bool rotates)
 {
     struct cursor at = {0};
-    for (uint64_t end = 0; next_chunk(leg, &end);)
+    for (uint64_t end = 0; next_chunk(burst, &end);)
         for (; at.index < end; advance(&at, ring, rotates))
             if (!send_one(link, variant, false, &at, ring.window))
                 return false;
     return true;
 }
 
-INLINE bool receive_stream(struct link *link, struct leg *leg, int variant, struct ring ring)
+INLINE bool receive_stream(struct link *link, struct burst *burst, int variant, struct ring ring)
 {
     struct cursor at = {0};
-    for (uint64_t end = 0; next_chunk(leg, &end);)
+    for (uint64_t end = 0; next_chunk(burst, &end);)
         for (; at.index < end; advance(&at, ring, true))
             if (!receive_one(link, variant, &at))
                 return false;
@@ -137,11 +137,11 @@ INLINE bool receive_stream(struct link *link, struct leg *leg, int variant, stru
 }
 
 /* Two-sided streams in both directions. Neither end may wait for one direction alone. */
-INLINE bool exchange(struct link *link, struct leg *leg, int variant, struct ring ring)
+INLINE bool exchange(struct link *link, struct burst *burst, int variant, struct ring ring)
 {
     struct cursor out = {0}, in = {0};
-    const uint64_t count = leg->count;
-    for (uint64_t end = 0; next_chunk(leg, &end);) {
+    const uint64_t count = burst->count;
+    for (uint64_t end = 0; next_chunk(burst, &end);) {
         while (in.index < end || (end == count && out.index < count)) {
             enum posted posted = POST_BUSY;
             if (out.index < count && in_flight(link) < ring.window)
@@ -162,16 +162,16 @@ INLINE bool exchange(struct link *link, struct leg *leg, int variant, struct rin
 }
 
 /* A sampled pingpong reads the clock after a post, while the message is under way. */
-INLINE bool pingpong(struct link *link, struct leg *leg, int variant, struct ring ring)
+INLINE bool pingpong(struct link *link, struct burst *burst, int variant, struct ring ring)
 {
     struct cursor out = {0}, in = {0};
-    const uint64_t count = leg->count;
+    const uint64_t count = burst->count;
     if (link->initiator) {
         if (!send_one(link, variant, true, &out, 0))
             return false;
         advance(&out, ring, true);
     }
-    for (uint64_t end = 0; next_chunk(leg, &end);) {
+    for (uint64_t end = 0; next_chunk(burst, &end);) {
         for (; in.index < end; advance(&in, ring, true), advance(&out, ring, true))
             if (!receive_one(link, variant, &in) ||
                 (out.index < count && !send_one(link, variant, true, &out, 0)))
@@ -191,13 +191,13 @@ static bool await_signal(struct link *link)
 
 /* A stream in which the receiver signals after each half of the credits, and the sender waits for
  * the signal before last. */
-INLINE bool credited_stream(struct link *link, struct leg *leg, int variant, struct ring ring)
+INLINE bool credited_stream(struct link *link, struct burst *burst, int variant, struct ring ring)
 {
     const uint64_t half = link->test->credits / 2;
     struct cursor at = {0};
-    for (uint64_t end = 0, due = half; next_chunk(leg, &end);) {
+    for (uint64_t end = 0, due = half; next_chunk(burst, &end);) {
         for (; at.index < end; advance(&at, ring, true)) {
-            if (at.index == due + (link->initiator ? half : 0) && (due += half) < leg->count &&
+            if (at.index == due + (link->initiator ? half : 0) && (due += half) < burst->count &&
                 !(link->initiator ? await_signal(link) : notify(link)))
                 return false;
             if (link->initiator ? !send_one(link, variant, false, &at, ring.window)
@@ -209,22 +209,22 @@ INLINE bool credited_stream(struct link *link, struct leg *leg, int variant, str
 }
 
 /* The first exchange waits out the peer's preparation; the second times the idle link. */
-static bool start_together(struct link *link, struct leg *leg)
+static bool start_together(struct link *link, struct burst *burst)
 {
     for (int i = 0; i < 2; i++) {
         const int64_t before = now_ns();
         if (link->initiator ? !notify(link) || !await_signal(link)
                             : !await_signal(link) || !notify(link))
             return false;
-        leg->start_ns = now_ns();
-        leg->round_trip_ns = leg->start_ns - before;
+        burst->start_ns = now_ns();
+        burst->round_trip_ns = burst->start_ns - before;
     }
     return true;
 }
 
 /* A stream's clock runs until the peer has confirmed that everything is there. An answered
  * operation is its own confirmation. */
-static bool confirm_delivery(struct link *link, struct leg *leg)
+static bool confirm_delivery(struct link *link, struct burst *burst)
 {
     const struct test *test = link->test;
     const bool pingpong = test->pattern == PATTERN_PINGPONG;
@@ -237,30 +237,30 @@ static bool confirm_delivery(struct link *link, struct leg *leg)
     if ((posts && !notify(link)) || (serves && !(await_signal(link) && notify(link))) ||
         (posts && !await_signal(link)))
         return false;
-    leg->end_ns = pingpong ? looped_ns : op_is(test, OPS_FETCHING) ? drained_ns : now_ns();
+    burst->end_ns = pingpong ? looped_ns : op_is(test, OPS_FETCHING) ? drained_ns : now_ns();
     return drain(link);
 }
 
-INLINE bool run_leg(struct link *link, struct leg *leg, int variant)
+INLINE bool run_burst(struct link *link, struct burst *burst, int variant)
 {
     const struct test *test = link->test;
     const struct payload *payload = &link->payload;
     const struct ring ring = {payload->slot_bytes, payload->slots * payload->slot_bytes,
                               test->window};
     const bool two_sided = op_is(test, OPS_TWO_SIDED);
-    bool ok = start_together(link, leg);
+    bool ok = start_together(link, burst);
     if (!ok)
         return false;
     if (test->pattern == PATTERN_PINGPONG)
-        ok = pingpong(link, leg, variant, ring);
+        ok = pingpong(link, burst, variant, ring);
     else if (test->bidirectional && two_sided)
-        ok = exchange(link, leg, variant, ring);
+        ok = exchange(link, burst, variant, ring);
     else if (test->credits)
-        ok = credited_stream(link, leg, variant, ring);
+        ok = credited_stream(link, burst, variant, ring);
     else if (link->initiator || test->bidirectional)
-        ok = payload->slots > 1 ? send_stream(link, leg, variant, ring, true)
-                                : send_stream(link, leg, variant, ring, false);
+        ok = payload->slots > 1 ? send_stream(link, burst, variant, ring, true)
+                                : send_stream(link, burst, variant, ring, false);
     else if (two_sided)
-        ok = receive_stream(link, leg, variant, ring);
-    return ok && confirm_delivery(link, leg);
+        ok = receive_stream(link, burst, variant, ring);
+    return ok && confirm_delivery(link, burst);
 }

@@ -1,17 +1,18 @@
 /* What the worker asks of a transport. A back end never prints, exits or calls MPI.
  *
- * A round opens a link, connects it, runs some legs over it, and closes it. A leg is a number of
- * messages that both ends know beforehand, so its loop needs neither a clock nor an end marker. */
+ * A round opens a link, connects it, runs some bursts over it, and closes it. A burst is a number
+ * of messages that both ends know beforehand, so its loop needs neither a clock nor an end marker.
+ */
 #pragma once
 
-#include "mem/buffer.h"
+#include "host/buffer.h"
+#include "loop/payload.h"
 #include "perf/base/histogram.h"
 #include "perf/spec/test.h"
-#include "transports/payload.h"
 
-struct leg {
+struct burst {
     uint64_t count;
-    uint64_t seed; /* of its data; the same at both ends, and new for each leg */
+    uint64_t seed; /* of its data; the same at both ends, and new for each burst */
 
     /* With a histogram, the time per message of each `chunk` messages goes into it. */
     struct histogram *histogram;
@@ -37,7 +38,7 @@ struct link {
     struct payload payload;
 
     /* open() may set these. */
-    uint64_t leg_max;     /* the most messages that one leg may hold */
+    uint64_t burst_max;   /* the most messages that one burst may hold */
     uint64_t granule;     /* a round that runs for a time is a multiple of this many */
     struct buffer buffer; /* whose pages and nodes the result reports */
     bool checks_itself;   /* `verify: full` need not stop for each lap of the payload's slots */
@@ -60,14 +61,14 @@ struct backend {
     /* Optional. */
     bool (*connect)(struct link *link, const json_t *address);
 
-    /* Before and after each leg, untimed. Optional: by default the payload does both. */
-    bool (*prepare)(struct link *link, const struct leg *leg);
-    bool (*verify)(struct link *link, const struct leg *leg);
-    bool (*run)(struct link *link, struct leg *leg);
-    /* Optional. After each leg and its check. */
+    /* Before and after each burst, untimed. Optional: by default the payload does both. */
+    bool (*prepare)(struct link *link, const struct burst *burst);
+    bool (*verify)(struct link *link, const struct burst *burst);
+    bool (*run)(struct link *link, struct burst *burst);
+    /* Optional. After each burst and its check. */
     void (*release)(struct link *link);
 
-    /* Optional. Serves the peer between legs, without blocking. */
+    /* Optional. Serves the peer between bursts, without blocking. */
     void (*idle)(struct link *link);
 
     /* Optional. Also called after a failed open(). May add to `details`. */

@@ -24,8 +24,8 @@ struct payload {
     size_t bytes; /* of the memory that payload_place() needs */
     char *memory;
     struct area out, in;
-    uint64_t first_value; /* of each atomic's target in this leg */
-    uint64_t kept_from;   /* the first message of this leg that is checked */
+    uint64_t first_value; /* of each atomic's target in this burst */
+    uint64_t kept_from;   /* the first message of this burst that is checked */
 };
 
 /* Works out the sizes. `least_slots` is for back ends that cannot share a slot between operations

@@ -1,4 +1,4 @@
-#include "transports/device.h"
+#include "host/device.h"
 
 #include "perf/base/alloc.h"
 #include "perf/base/sysfs.h"

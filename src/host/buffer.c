@@ -1,4 +1,4 @@
-#include "mem/buffer.h"
+#include "host/buffer.h"
 
 #include "perf/base/alloc.h"
 #include "perf/base/random.h"

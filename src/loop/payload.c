@@ -1,4 +1,4 @@
-#include "transports/payload.h"
+#include "loop/payload.h"
 
 #include "perf/base/alloc.h"
 #include "perf/base/pattern.h"

@@ -1,7 +1,7 @@
-/* The "run" request: a warm-up and the timed legs, on every link at once. */
+/* The "run" request: a warm-up and the timed bursts, on every link at once. */
+#include "host/affinity.h"
 #include "perf/base/alloc.h"
 #include "perf/base/clock.h"
-#include "perf/worker/host.h"
 #include "perf/worker/session.h"
 
 #include <pthread.h>
@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* Each run has its own range of seeds: half for the warm-up, half for the timed legs. */
+/* Each run has its own range of seeds: half for the warm-up, half for the timed bursts. */
 #define TIMED_SEEDS (UINT64_C(1) << 41)
 
 struct crew {
@@ -33,7 +33,7 @@ struct runner {
 
     struct histogram *histogram;
     int64_t start_ns, timed_ns, round_trip_ns;
-    int64_t busy_ns, wall_ns; /* CPU time and real time, around the legs */
+    int64_t busy_ns, wall_ns; /* CPU time and real time, around the bursts */
     int first_cpu, last_cpu;
 };
 
@@ -59,49 +59,49 @@ static void keep_in_step(struct runner *runner)
         gather(runner);
 }
 
-static bool prepare(struct runner *runner, const struct leg *leg)
+static bool prepare(struct runner *runner, const struct burst *burst)
 {
     const struct backend *backend = runner->crew->session->backend;
     keep_in_step(runner);
     if (backend->prepare)
-        return backend->prepare(runner->link, leg);
-    payload_prepare(&runner->link->payload, leg->count, leg->seed);
+        return backend->prepare(runner->link, burst);
+    payload_prepare(&runner->link->payload, burst->count, burst->seed);
     return true;
 }
 
-static bool verify(const struct backend *backend, struct link *link, const struct leg *leg)
+static bool verify(const struct backend *backend, struct link *link, const struct burst *burst)
 {
-    return backend->verify ? backend->verify(link, leg)
-                           : payload_verify(&link->payload, leg->count, leg->seed, link->err);
+    return backend->verify ? backend->verify(link, burst)
+                           : payload_verify(&link->payload, burst->count, burst->seed, link->err);
 }
 
-static struct leg next_leg(struct runner *runner, uint64_t count, bool timed)
+static struct burst next_burst(struct runner *runner, uint64_t count, bool timed)
 {
-    return (struct leg){.count = MIN(count, runner->link->leg_max),
-                        .seed = runner->seed++,
-                        .histogram = timed ? runner->histogram : NULL,
-                        .chunk = (uint64_t)get_int(runner->order, "chunk")};
+    return (struct burst){.count = MIN(count, runner->link->burst_max),
+                          .seed = runner->seed++,
+                          .histogram = timed ? runner->histogram : NULL,
+                          .chunk = (uint64_t)get_int(runner->order, "chunk")};
 }
 
 /* A warm-up is not checked: the pause would let the link go idle just before the clock starts. */
-static bool run_leg(struct runner *runner, struct leg *leg, bool timed)
+static bool run_burst(struct runner *runner, struct burst *burst, bool timed)
 {
     const struct backend *backend = runner->crew->session->backend;
     struct link *link = runner->link;
     keep_in_step(runner);
     const int64_t wall_ns = now_ns();
     const int64_t busy_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (!backend->run(link, leg))
+    if (!backend->run(link, burst))
         return false;
     if (timed) {
         runner->busy_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - busy_ns;
         runner->wall_ns += now_ns() - wall_ns;
-        runner->start_ns = runner->start_ns ? runner->start_ns : leg->start_ns;
-        runner->timed_ns += leg->end_ns - leg->start_ns;
-        runner->round_trip_ns = leg->round_trip_ns;
+        runner->start_ns = runner->start_ns ? runner->start_ns : burst->start_ns;
+        runner->timed_ns += burst->end_ns - burst->start_ns;
+        runner->round_trip_ns = burst->round_trip_ns;
     }
     keep_in_step(runner);
-    if (timed && !verify(backend, link, leg))
+    if (timed && !verify(backend, link, burst))
         return false;
     if (backend->release)
         backend->release(link);
@@ -111,10 +111,10 @@ static bool run_leg(struct runner *runner, struct leg *leg, bool timed)
 static bool warm_up(struct runner *runner)
 {
     for (uint64_t count = (uint64_t)get_int(runner->order, "warmup"); count > 0;) {
-        struct leg leg = next_leg(runner, count, false);
-        if (!prepare(runner, &leg) || !run_leg(runner, &leg, false))
+        struct burst burst = next_burst(runner, count, false);
+        if (!prepare(runner, &burst) || !run_burst(runner, &burst, false))
             return false;
-        count -= leg.count;
+        count -= burst.count;
     }
     return true;
 }
@@ -126,19 +126,19 @@ static bool run_link(struct runner *runner)
     if (!host_place(runner->link->end, runner->link->err) || (!session->primed && !warm_up(runner)))
         return false;
     runner->seed = session->seed + TIMED_SEEDS;
-    struct leg leg = next_leg(runner, count, true);
-    if (!session->primed && !prepare(runner, &leg))
+    struct burst burst = next_burst(runner, count, true);
+    if (!session->primed && !prepare(runner, &burst))
         return false;
     gather(runner);
     if (runner->crew->priming)
         return true;
     runner->first_cpu = sched_getcpu();
     for (bool more = true; more;) {
-        if (!run_leg(runner, &leg, true))
+        if (!run_burst(runner, &burst, true))
             return false;
-        more = (count -= leg.count) > 0;
-        leg = next_leg(runner, count, true);
-        if (more && !prepare(runner, &leg))
+        more = (count -= burst.count) > 0;
+        burst = next_burst(runner, count, true);
+        if (more && !prepare(runner, &burst))
             return false;
     }
     runner->last_cpu = sched_getcpu();
