@@ -9,6 +9,7 @@
 enum variant { VARIANTS(X) };
 #undef X
 
+#define TAKES_MEMH (UCP_API_VERSION >= UCP_VERSION(1, 13))
 #define DATA_TAG 0x7e57
 /* An atomic's operand follows the word that takes its answer. */
 #define OPERAND_OFFSET 8
@@ -278,10 +279,13 @@ static void describe_buffers(const struct ucp_link *ucp, ucp_request_param_t *pa
     if (shape->lists || atomic) {
         param->op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
         param->datatype = atomic ? ucp_dt_make_contig(ucp->link.size) : ucp_dt_make_iov();
-    } else if (ucp->link.test->registered) {
+    }
+#if TAKES_MEMH
+    else if (ucp->link.test->registered) {
         param->op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
         param->memh = ucp->memh;
     }
+#endif
 }
 
 static void make_params(struct ucp_link *ucp)
@@ -323,6 +327,8 @@ static bool set_handler(struct ucp_link *ucp, unsigned id, ucp_am_recv_callback_
 static bool open_with_callbacks(struct link *link, json_t *address)
 {
     struct ucp_link *ucp = ucp_of(link);
+    if (link->test->registered && !TAKES_MEMH)
+        return fail_unable(link->err, "passing a memory handle needs UCX 1.13");
     if (!ucp_link_open(link, address))
         return false;
     make_params(ucp);

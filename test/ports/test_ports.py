@@ -1,11 +1,13 @@
 """Other builds, from what `fetch` got. AArch64 needs gcc-aarch64-linux-gnu and qemu-user."""
 
+import functools
 import json
+import re
 import subprocess
 
-from harness import BUILD, SOURCE, Test, mpirun
+from harness import BUILD, QUICK, SOURCE, Test, mpirun, shell
 
-CONDA, ARM = BUILD / "ports/conda", BUILD / "ports/arm64"
+CONDA, OLD, ARM = BUILD / "ports/conda", BUILD / "ports/oldest", BUILD / "ports/arm64"
 QEMU = ["qemu-aarch64", "-L", str(ARM)]
 
 
@@ -13,8 +15,16 @@ def build(name, *options):
     folder = BUILD / "ports" / name
     folder.mkdir(exist_ok=True)
     subprocess.run([SOURCE / "configure", "--quiet", "--without-cuda", *options], cwd=folder, check=True)
-    subprocess.run(["make", "-sj2", "all-am"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["make", f"-sj{shell('nproc').strip()}", "all-am"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return folder
+
+
+@functools.cache
+def build_oldest():
+    tools = f"{OLD}/bin/x86_64-conda-linux-gnu-"
+    return build("old", "--disable-tests", f"--with-ucx={OLD}", f"PKG_CONFIG_LIBDIR={OLD}/lib/pkgconfig", f"CC={tools}gcc",
+                 "CFLAGS=-O2 -Werror=implicit-function-declaration -Werror=deprecated-declarations",
+                 "--with-cuda", f"NVCC={OLD}/bin/nvcc -ccbin {tools}g++")
 
 
 class Ports(Test):
@@ -31,6 +41,32 @@ class Ports(Test):
         self.assertEqual(result["verdict"], "pass", [case for case in result["results"] if case["verdict"] not in ("pass", "skip")])
         self.assertIn(str(CONDA), json.dumps(host["ucx"]))
         self.assertIn(str(CONDA), host["mpi"]["library"])
+
+    def test_oldest_libraries_and_mpich(self):
+        folder = build_oldest()
+        result, host = self.result_of(OLD / "bin/mpirun", "-np", "2", folder / "perftest", "run", "uct", "ucp", "tcp", "file", *QUICK)
+        self.assertMeasured([case for case in result["results"] if case["verdict"] != "skip"])
+        self.assertEqual(host["ucx"]["version"], "1.12.1")
+        self.assertIn("MPICH", host["mpi"]["version"])
+        built = [folder / name for name in ("perftest", "perftest-worker", "perftest-cuda.so")]
+        self.assertLessEqual(max(map(int, re.findall(r"GLIBC_2\.(\d+)", subprocess.check_output(["objdump", "-T", *built], text=True)))), 28)
+
+    def test_oldest_pasted_lines_find_mpich(self):
+        batch = self.write("lines", "plain -t tag_bw\nhandle -t tag_bw -z\n")
+        for place in ("-l", "localhost"):
+            result, _ = self.result_of(build_oldest() / "perftest", place, "-b", batch, "-n", "100")
+            self.assertMeasured(result["results"][:1])
+            self.assertIn("needs UCX 1.13", result["results"][1]["reason"])
+
+    def test_oldest_under_the_wrong_mpirun(self):
+        done = subprocess.run([*mpirun(), build_oldest() / "perftest"], text=True, capture_output=True)
+        self.assertEqual((done.returncode, done.stderr.count("this is Open MPI's mpirun")), (2, 1), done.stderr)
+
+    def test_oldest_jansson(self):
+        """conda-forge has no 2.13, so this looks for the calls that 2.14 added."""
+        symbols = subprocess.check_output(["nm", "-uA", "libcore.a", "libmeasure.a", "perftest", "perftest-worker"], cwd=BUILD, text=True)
+        self.assertIn("json_object_get", symbols)
+        self.assertEqual(re.findall(r".*json_object_(?:getn|setn|deln|iter_key_len).*", symbols), [])
 
     def test_two_ucx_versions_in_one_run(self):
         subprocess.run([SOURCE / "contrib/build-worker", CONDA, self.folder / "worker"], check=True, stdout=subprocess.DEVNULL)
