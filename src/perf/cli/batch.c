@@ -4,12 +4,15 @@
 #include "perf/base/words.h"
 #include "perf/cli/ucx_flags.h"
 
+#include <glib.h>
+
 struct product {
     struct batch *batch;
     json_t *files; /* for each, its lines, each with a "label" and its "flags" */
     struct spec *spec;
     const struct selection *selection;
     struct err *err;
+    GHashTable *uses; /* by name in lower case: how many rows have asked for it */
 };
 
 static json_t *read_batch(const char *path, struct err *err)
@@ -43,7 +46,9 @@ static bool add_row(struct product *product, const json_t *flags, const char *na
     struct err *err = product->err;
     json_auto_t *row = ucx_flags_row(flags, false);
     if (!row)
-        return fail(err, "%s: no test is named; add -t, such as -t am_lat", origin);
+        return fail(err,
+                    "%s: no test is named; add -t, such as -t am_lat. No server needs starting",
+                    origin);
     json_object_set_new(row, "name", json_string(name));
     if (spec_add(spec, origin, row, product->selection, err))
         return true;
@@ -61,14 +66,23 @@ static bool add_row(struct product *product, const json_t *flags, const char *na
     return true;
 }
 
+/* Labels may repeat, and names may not. The second use of "x" is "x #2", which no label can be. */
+static char *distinct_name(struct product *product, const char *name)
+{
+    char *key = g_ascii_strdown(name, -1);
+    const unsigned use = GPOINTER_TO_UINT(g_hash_table_lookup(product->uses, key)) + 1;
+    g_hash_table_insert(product->uses, key, GUINT_TO_POINTER(use));
+    return use > 1 ? g_strdup_printf("%s #%u", name, use) : g_strdup(name);
+}
+
 static bool expand(struct product *product, json_t *flags, json_t *labels, const char *name,
                    const char *origin)
 {
     const size_t depth = json_array_size(labels);
     if (depth == json_array_size(product->files)) {
-        name = depth ? name : get_text(flags, "t");
-        json_object_set_new(product->batch->labels, name, json_copy(labels));
-        return add_row(product, flags, name, origin);
+        g_autofree char *own = distinct_name(product, depth ? name : get_text(flags, "t"));
+        json_object_set_new(product->batch->labels, own, json_copy(labels));
+        return add_row(product, flags, own, origin);
     }
     bool ok = true;
     const json_t *lines = json_array_get(product->files, depth);
@@ -105,8 +119,9 @@ bool batch_load(struct batch *batch, const json_t *words, struct spec *spec,
         if ((rows *= json_array_size(json_array_get(files, i))) > ROWS_MAX)
             return fail(err, "the batch files make more than %d rows", ROWS_MAX);
     }
-    return expand(&(struct product){batch, files, spec, selection, err}, batch->flags, labels, "",
-                  "the command line");
+    g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return expand(&(struct product){batch, files, spec, selection, err, uses}, batch->flags, labels,
+                  "", "the command line");
 }
 
 void batch_free(struct batch *batch)

@@ -4,10 +4,14 @@
 #include "perf/base/text.h"
 #include "perf/spec/fields.h"
 
+#include <glib.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define NO_KEY KEY_COUNT
 #define EVERY_OP UINT32_MAX
+/* -D is two settings, and a set keeps each: "D" for UCT, and this one for UCP. */
+#define DATATYPES "D ucp"
 
 /* As in ucx_perftest, a flag does nothing in a test that it is not for, so that batches can cross.
  */
@@ -19,7 +23,7 @@ static const struct flag {
     const char *help;
 } flags_known[] = {
     {"t", "TEST", NO_KEY, 0, "the test, such as am_lat, put_bw or tag_bw"},
-    {"s", "SIZE,...", KEY_iov, EVERY_OP, "the segments of one message (8)"},
+    {"s", "SIZE[:COUNT],...", KEY_iov, EVERY_OP, "the segments of one message (8)"},
     {"n", "COUNT", KEY_iterations, EVERY_OP, "iterations (1,000,000)"},
     {"w", "COUNT", KEY_warmup, EVERY_OP, "warm-up iterations"},
     {"O", "COUNT", KEY_window, EVERY_OP, "operations in progress at once"},
@@ -42,9 +46,17 @@ static const struct flag {
     {"e", NULL, KEY_error_handling, EVERY_OP, "peer error handling"},
     {"z", NULL, KEY_registered, EVERY_OP, "pass a memory handle"},
     {"b", "FILE", NO_KEY, 0, "a batch file; several form a cross product"},
+    {"l", NULL, NO_KEY, 0, "without a launcher, start both ends on this host"},
     {"v", NULL, NO_KEY, 0, "print CSV"},
     {"f", NULL, NO_KEY, 0, "accepted: only final figures are ever printed"},
     {"N", NULL, NO_KEY, 0, "accepted: figures carry units in place of separators"},
+    {"X", NULL, NO_KEY, 0, "accepted: the path that was used is always shown"},
+    {"q", NULL, NO_KEY, 0, "accepted: errors are always shown"},
+    {"A", "thread_spinlock", NO_KEY, 0, "accepted: the only mode of asynchronous progress"},
+    {"p", "PORT", NO_KEY, 0, "accepted: the ends meet through MPI"},
+    {"6", NULL, NO_KEY, 0, "likewise"},
+    {"P", "0|1", NO_KEY, 0, "likewise"},
+    {"K", "PORT", NO_KEY, 0, "likewise"},
 };
 
 static const struct ucx_test {
@@ -115,16 +127,54 @@ bool ucx_flag_takes_next(const char *word)
     return false;
 }
 
-static bool check_layouts(const char *argument, struct err *err)
+/* Spells "64:2,8" out as "64,64,8". */
+static char *spell_sizes(const char *argument, struct err *err)
 {
-    char *first = xformat("%s", argument);
-    char *second = first;
-    unsigned index;
-    strsep(&second, ",");
-    const bool ok = parse_choice(layout_names, "layout", first, &index, err) &&
-                    (!second || parse_choice(layout_names, "layout", second, &index, err));
-    free(first);
-    return ok;
+    g_auto(GStrv) items = g_strsplit(argument, ",", 0);
+    g_autoptr(GString) sizes = g_string_new("");
+    uint64_t total = 0;
+    for (char **item = items; *item; item++) {
+        char *repeats = *item;
+        const char *size = strsep(&repeats, ":");
+        uint64_t count = 1, bytes;
+        if (strstr(size, "..")) {
+            err_set(err, "takes the segments of one message; sweep with a spec or a batch file");
+            return NULL;
+        }
+        if (!parse_size(size, &bytes, err) || (repeats && !parse_count(repeats, &count, err)))
+            return NULL;
+        if (count == 0 || (total += count) > LIST_MAX) {
+            err_set(err, "a message has from 1 to %d segments", LIST_MAX);
+            return NULL;
+        }
+        while (count-- > 0)
+            g_string_append_printf(sizes, "%s%s", sizes->len ? "," : "", size);
+    }
+    return g_strdup(sizes->str);
+}
+
+/* One type stands for both ends, so "cuda,cuda" is "cuda". */
+static char *fold_memory(const char *argument)
+{
+    const char *comma = strchr(argument, ',');
+    char *sender = g_strndup(argument, strcspn(argument, ","));
+    if (!comma || strcasecmp(sender, comma + 1) == 0)
+        return sender;
+    g_free(sender);
+    return g_strdup(argument);
+}
+
+static bool store_layouts(json_t *flags, const char *argument, struct err *err)
+{
+    g_auto(GStrv) names = g_strsplit(argument, ",", 2);
+    unsigned sender, receiver = LAYOUT_CONTIG;
+    if (!parse_choice(layout_names, "layout", *names ? *names : "", &sender, err) ||
+        (names[1] && !parse_choice(layout_names, "layout", names[1], &receiver, err)))
+        return false;
+    if (names[1] && MIN(sender, receiver) < LAYOUT_CONTIG)
+        return fail(err, "a layout for each end is contig or iov");
+    json_object_set_new(flags, sender < LAYOUT_CONTIG ? "D" : DATATYPES, json_string(argument));
+    return true;
 }
 
 static bool check_argument(const struct flag *flag, json_t *value, struct err *err)
@@ -133,20 +183,30 @@ static bool check_argument(const struct flag *flag, json_t *value, struct err *e
     const char *text = json_string_value(value);
     struct test scratch;
     unsigned index;
-    if (!text)
-        return fail(err, "the text is not valid UTF-8");
     switch (*flag->letter) {
     case 't': return find_test(text, err) != NULL;
-    case 'D': return check_layouts(text, err);
     case 'r': return parse_choice(modes, "mode", text, &index, err);
-    case 's':
-        if (strstr(text, ".."))
-            return fail(err,
-                        "takes the segments of one message; sweep with a spec or a batch file");
-        break;
-    default: break;
+    case 'A':
+        return (*text && list_has("thread,thread_spinlock", text)) ||
+               fail(err, "only thread_spinlock is supported");
+    case 'O': return strcmp(text, "0") == 0 || field_parse(&scratch, flag->key, value, err);
+    default: return flag->key == NO_KEY || field_parse(&scratch, flag->key, value, err);
     }
-    return flag->key == NO_KEY || field_parse(&scratch, flag->key, value, err);
+}
+
+static bool store_argument(json_t *flags, const struct flag *flag, const char *argument,
+                           struct err *err)
+{
+    if (!g_utf8_validate(argument, -1, NULL))
+        return fail(err, "the text is not valid UTF-8");
+    if (*flag->letter == 'D')
+        return store_layouts(flags, argument, err);
+    g_autofree char *plain = *flag->letter == 's'   ? spell_sizes(argument, err)
+                             : *flag->letter == 'm' ? fold_memory(argument)
+                                                    : g_strdup(argument);
+    json_auto_t *value = json_string(plain);
+    return value && check_argument(flag, value, err) &&
+           json_object_set(flags, flag->letter, value) == 0;
 }
 
 static bool store_flag(json_t *flags, const struct flag *flag, const char *argument,
@@ -157,11 +217,7 @@ static bool store_flag(json_t *flags, const struct flag *flag, const char *argum
     if (*flag->letter == 'b')
         return batches ? json_array_append_new(batches, json_string_nocheck(argument)) == 0
                        : fail(err, "-b cannot stand in a batch file");
-    json_auto_t *value = json_string(argument);
-    if (!check_argument(flag, value, err))
-        return fail_within(err, "-%s: ", flag->letter);
-    json_object_set(flags, flag->letter, value);
-    return true;
+    return store_argument(flags, flag, argument, err) || fail_within(err, "-%s: ", flag->letter);
 }
 
 bool ucx_flags_parse(json_t *flags, const json_t *words, json_t *batches, struct err *err)
@@ -191,21 +247,41 @@ static void set_text(json_t *row, enum key key, const char *text)
     json_object_set_new(row, key_names[key], json_string(text));
 }
 
-static void set_layouts(json_t *row, const struct ucx_test *test, const char *layouts)
+/* A layout that takes one buffer sends the sum of the segments. */
+static void join_segments(json_t *row)
 {
-    const char *comma = strchr(layouts, ',');
-    if (*layouts)
-        json_object_set_new(row, "layout", json_stringn(layouts, strcspn(layouts, ",")));
-    else if (test->transport == TRANSPORT_ucp)
-        set_text(row, KEY_layout, "contig");
-    else if (test->op != OP_GET)
-        set_text(row, KEY_layout, "short");
-    if (test->transport == TRANSPORT_ucp)
-        set_text(row, KEY_recv_layout, comma ? comma + 1 : "contig");
-    else if (strcasecmp(layouts, "zcopy") != 0)
+    struct list sizes;
+    struct err unset;
+    uint64_t total = 0;
+    json_object_del(row, "stride");
+    if (!parse_sizes(get_text(row, "iov"), &sizes, &unset) || sizes.count < 2)
+        return;
+    for (unsigned i = 0; i < sizes.count; i++)
+        total += sizes.at[i];
+    json_object_set_new(row, "iov", json_sprintf("%" PRIu64, total));
+}
+
+static void set_uct_layout(json_t *row, const struct ucx_test *test, const char *layout)
+{
+    if (*layout || test->op != OP_GET)
+        set_text(row, KEY_layout, *layout ? layout : "short");
+    if (list_has("short,bcopy", get_text(row, "layout")))
+        join_segments(row);
+    if (strcasecmp(layout, "zcopy") != 0)
         json_object_del(row, "header");
     else if (test->op == OP_AM && !json_object_get(row, "header"))
         set_text(row, KEY_header, "8");
+}
+
+static void set_ucp_layouts(json_t *row, const struct ucx_test *test, const char *layouts)
+{
+    const bool applies = *layouts && BIT(test->op) & OPS_TWO_SIDED;
+    g_auto(GStrv) names = g_strsplit(applies ? layouts : "contig", ",", 2);
+    set_text(row, KEY_layout, names[0]);
+    set_text(row, KEY_recv_layout,
+             names[1] && !json_object_get(row, "recv_data") ? names[1] : "contig");
+    if (!(BIT(test->op) & OPS_TWO_SIDED))
+        join_segments(row);
 }
 
 /* ucx_perftest prints latency, bandwidth and rate for every test; a row has one metric. */
@@ -244,9 +320,14 @@ json_t *ucx_flags_row(const json_t *flags, bool minimal)
         set_text(row, KEY_sync, "true");
     if (test->op == OP_STREAM && strcasecmp(get_text(flags, "r"), "recv_data") == 0)
         set_text(row, KEY_recv_data, "true");
-    if (strcasecmp(get_text(row, "memory"), "host,host") == 0)
-        json_object_del(row, "memory");
-    set_layouts(row, test, get_text(flags, "D"));
+    if (strcmp(get_text(row, "window"), "0") == 0)
+        set_text(row, KEY_window, test->window);
+    if (!json_object_get(row, "iov"))
+        json_object_del(row, "stride");
+    if (test->transport == TRANSPORT_ucp)
+        set_ucp_layouts(row, test, get_text(flags, DATATYPES));
+    else
+        set_uct_layout(row, test, get_text(flags, "D"));
     set_metric(row, test, flags);
     return row;
 }
