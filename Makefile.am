@@ -27,6 +27,7 @@ libcore_a_SOURCES = \
 	src/perf/cli/commands.def src/perf/cli/commands.h \
 	src/perf/cli/compare.c \
 	src/perf/cli/job.c src/perf/cli/job.h \
+	src/perf/cli/launch.c src/perf/cli/launch.h \
 	src/perf/cli/options.c src/perf/cli/options.def src/perf/cli/options.h \
 	src/perf/cli/repeat.c src/perf/cli/repeat.h \
 	src/perf/cli/resume.c src/perf/cli/resume.h \
@@ -68,6 +69,7 @@ libcore_a_SOURCES = \
 	src/perf/report/ucx_csv.c src/perf/report/ucx_csv.h \
 	src/perf/run/child.c src/perf/run/child.h \
 	src/perf/run/figure.c \
+	src/perf/run/launcher.c src/perf/run/launcher.h \
 	src/perf/run/supervisor.c src/perf/run/supervisor.h \
 	src/perf/run/trial.c src/perf/run/trial.h \
 	src/perf/spec/document.c src/perf/spec/document.h \

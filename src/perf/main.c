@@ -1,6 +1,8 @@
 /* perftest: one for each rank. It plans, supervises a worker, judges and reports. */
 #include "config.h"
 #include "perf/cli/commands.h"
+#include "perf/cli/launch.h"
+#include "perf/run/launcher.h"
 #include "perf/run/world.h"
 #include "perf/spec/fields.h"
 
@@ -11,10 +13,16 @@
 /* Only rank 0 reads files and prints. It hands the others the status to exit with. */
 static int run_on_all_ranks(const struct options *options, const struct err *misuse)
 {
-    const bool launched = world_is_launched();
+    const bool launched = launcher_offers_mpi();
+    struct err err;
     int status;
+    if (!misuse && !launch_if_asked(options, &err))
+        misuse = &err;
     if (launched && world_start() != 0) {
         status = fleet_serve();
+    } else if (!launcher_check(launched ? world_size() : 1, &err)) {
+        status = launcher_rank() == 0 ? complain(&err, STATUS_USAGE) : STATUS_USAGE;
+        launcher_linger();
     } else {
         struct fleet fleet;
         fleet_start(&fleet, launched ? world_size() : 1);

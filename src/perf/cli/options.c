@@ -97,12 +97,14 @@ static bool take_command(struct options *options, struct err *err)
     const char *word = json_string_value(json_array_get(options->operands, 0));
     unsigned command = COMMAND_RUN;
     if (word && !parse_choice(command_names, "command", word, &command, err)) {
-        if (json_array_size(options->ucx_words) > 0)
-            return fail(err, "\"%s\": there is no server to name; mpirun starts both ends", word);
-        if (strpbrk(word, "./") || shipped_find(shipped_suites, word))
+        const bool pasted = json_array_size(options->ucx_words) > 0;
+        if (strpbrk(word, pasted ? "/" : "./") || strstr(word, ".yaml") ||
+            shipped_find(shipped_suites, word))
             return fail(err, "unknown command \"%s\"; to run it, write `perftest run %s`", word,
                         word);
-        return false;
+        if (!pasted)
+            return false;
+        options->server = xformat("%s", word);
     }
     options->command = command;
     json_array_remove(options->operands, 0);
@@ -135,6 +137,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct err *e
 
 void options_free(struct options *options)
 {
+    free(options->server);
     json_decref(options->operands);
     json_decref(options->ucx_words);
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
@@ -169,7 +172,8 @@ void options_help(FILE *out)
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         fprintf(out, "  --%s %-*s %s\n", option_names[id], 21 - (int)strlen(option_names[id]),
                 option_table[id].argument ? option_table[id].argument : "", option_table[id].help);
-    fputs("\nFlags of ucx_perftest, which imply --measure-only:\n", out);
+    fputs("\nFlags of ucx_perftest, for `perftest [SERVER] FLAG...`; they imply --measure-only:\n",
+          out);
     ucx_flags_help(out);
     fputs("\nExit status: 0 pass, 1 fail, 2 bad usage, 3 error or nothing measured, 4 undecided.\n",
           out);

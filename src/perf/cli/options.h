@@ -38,6 +38,7 @@ struct options {
     size_t old_count;             /* the operands before --vs */
     json_t *operands;             /* an array of texts, like each of the next two */
     json_t *values[OPTION_COUNT]; /* every use, in order; "" for an option without an argument */
+    char *server;                 /* the host that a line of ucx_perftest names, or NULL */
     json_t *ucx_words;            /* ucx_perftest's flags and their arguments */
 };
 

@@ -2,6 +2,7 @@
 
 #include "perf/base/alloc.h"
 #include "perf/base/clock.h"
+#include "perf/run/launcher.h"
 
 #include <dlfcn.h>
 #include <mpi.h>
@@ -23,24 +24,6 @@ static struct transfer *transfers;
 static size_t transfer_count;
 static volatile sig_atomic_t interrupted, final_status;
 
-bool world_is_launched(void)
-{
-    return getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") || getenv("PMI_RANK");
-}
-
-/* Within one host, MPI need not probe the fabric, which takes ten times as long as the rest of its
- * start. Across hosts, and where the user has settings, their choice stands. */
-static void start_quickly(void)
-{
-    const char *size = getenv("OMPI_COMM_WORLD_SIZE");
-    const char *local = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    const char *home = getenv("HOME");
-    char *settings = xformat("%s/.openmpi/mca-params.conf", home ? home : "");
-    if (size && local && strcmp(size, local) == 0 && access(settings, F_OK) != 0)
-        setenv("OMPI_MCA_pml", "ob1", 0);
-    free(settings);
-}
-
 static void on_interrupt(int signal)
 {
     interrupted = 1;
@@ -49,7 +32,7 @@ static void on_interrupt(int signal)
 int world_start(void)
 {
     int rank;
-    start_quickly();
+    launcher_start_quickly();
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};

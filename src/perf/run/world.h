@@ -4,9 +4,6 @@
 
 #include "perf/base/json.h"
 
-/* Whether an MPI launcher started this process. */
-bool world_is_launched(void);
-
 /* Returns our rank. From here on, SIGINT and SIGTERM only make world_interrupted() true. */
 int world_start(void);
 int world_size(void);

@@ -1,0 +1,99 @@
+#include "perf/cli/launch.h"
+
+#include "perf/base/alloc.h"
+#include "perf/base/text.h"
+#include "perf/cli/ucx_flags.h"
+#include "perf/run/launcher.h"
+
+#include <dlfcn.h>
+#include <glib.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* The ranks get the same command line. This tells them that its placement has been seen to. */
+#define LAUNCHED "PERFTEST_LAUNCHED"
+
+static void add_words(GPtrArray *command, const char *const *words)
+{
+    for (; *words; words++)
+        g_ptr_array_add(command, g_strdup(*words));
+}
+#define ADD(command, ...) add_words(command, (const char *const[]){__VA_ARGS__, NULL})
+
+/* The PATH may lead to the mpirun of another MPI, so it comes last. */
+static char *find_mpirun(bool open_mpi)
+{
+    g_autofree char *prefix = launcher_mpi_prefix();
+    g_autofree char *beside = prefix ? g_build_filename(prefix, "bin/mpirun", NULL) : NULL;
+    const char *names[] = {beside, open_mpi ? "mpirun.openmpi" : "mpirun.mpich", "mpirun"};
+    char *found = NULL;
+    for (size_t i = 0; !found && i < COUNT_OF(names); i++)
+        found = names[i] ? g_find_program_in_path(names[i]) : NULL;
+    return found;
+}
+
+static void add_exports(GPtrArray *command)
+{
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (g_str_has_prefix(*name, "UCX_") || g_str_has_prefix(*name, "PERFTEST_") ||
+            list_has("LD_LIBRARY_PATH,CUDA_VISIBLE_DEVICES", *name))
+            ADD(command, "-x", *name);
+}
+
+/* Each rank names its own host. Given a list, mpirun may put both on the first. */
+static void add_rank(GPtrArray *command, bool open_mpi, const char *host, char **argv)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    ADD(command, "-np", "1", open_mpi ? "-H" : "-host", host);
+    if (open_mpi)
+        add_exports(command); /* MPICH passes on the whole environment */
+    ADD(command, self ? self : argv[0]);
+    add_words(command, (const char *const *)argv + 1);
+}
+
+static bool become_mpirun(const struct options *options, struct err *err)
+{
+    const bool open_mpi = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != NULL;
+    g_autofree char *mpirun = find_mpirun(open_mpi);
+    if (!mpirun)
+        return fail(err, "both ends are started through mpirun, which is not on the PATH");
+    setenv(LAUNCHED, "1", 1);
+    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
+    ADD(command, mpirun);
+    if (open_mpi)
+        ADD(command, "--bind-to", "none", "--oversubscribe",
+            geteuid() == 0 ? "--allow-run-as-root" : NULL);
+    /* The first rank sends, and prints, as ucx_perftest's client does. */
+    const char *here = g_get_host_name();
+    add_rank(command, open_mpi, here, options->argv);
+    ADD(command, ":");
+    add_rank(command, open_mpi, options->server ? options->server : here, options->argv);
+    g_ptr_array_add(command, NULL);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
+    execv(mpirun, (char **)command->pdata);
+    return fail(err, "cannot start %s: %m", mpirun);
+}
+
+bool launch_if_asked(const struct options *options, struct err *err)
+{
+    const char *server = options->server;
+    json_auto_t *flags = json_object();
+    json_auto_t *batches = json_array();
+    if (getenv(LAUNCHED))
+        return true;
+    if (!ucx_flags_parse(flags, options->ucx_words, batches, err))
+        return false;
+    const bool loopback = json_object_get(flags, "l") != NULL;
+    if (launcher_offers_mpi() || launcher_size() > 1)
+        return !server ||
+               fail(err, "\"%s\": the launcher has placed both ends, so name no server", server);
+    if (!server)
+        return !loopback || become_mpirun(options, err);
+    if (loopback)
+        return fail(err, "-l stays on this host; give either it or the server \"%s\"", server);
+    if (!g_regex_match_simple("^[A-Za-z0-9_][A-Za-z0-9_.-]*\\z", server, G_REGEX_RAW, 0))
+        return fail(err, "\"%s\": name the server by a host name or an IPv4 address", server);
+    return become_mpirun(options, err);
+}
