@@ -202,7 +202,7 @@ nobase_dist_pkgdata_DATA = $(SUITES) $(ENVELOPES)
 dist_pkgdata_DATA = src/perf/report/result.schema.json
 nobase_dist_doc_DATA = README.md CHANGELOG.md \
 	docs/architecture.md docs/benchmarks.md docs/cluster.md docs/files.md docs/gating.md \
-	docs/getting-started.md docs/memory.md docs/method.md docs/report.png docs/results.md \
+	docs/getting-started.md docs/launching.md docs/memory.md docs/method.md docs/report.png docs/results.md \
 	docs/specs.md docs/ucx_perftest.md \
 	contrib/examples/bisect contrib/examples/gate.yaml contrib/examples/github-actions.yml \
 	contrib/examples/gitlab-ci.yml contrib/examples/qualify.pbs contrib/examples/qualify.sbatch
@@ -223,7 +223,7 @@ endif
 CLEANFILES = shipped_files.c perftest-cuda.so $(DESCRIBED)
 EXTRA_DIST = src/perf/spec/embed.sh src/mem/cuda_module.cu $(ASSETS) contrib/quickstart \
 	contrib/build-worker contrib/packaging $(srcdir)/contrib/bench/*.py \
-	test/harness.py test/rig test/hosts test/verbs test/release test/ports test/fuzz/run \
+	test/harness.py test/rig test/hosts test/slurm test/verbs test/release test/ports test/fuzz/run \
 	test/system/released $(srcdir)/test/system/*.py
 
 check_PROGRAMS = test/synthetic test/system/faults.so test/system/perftest-cuda.so
@@ -261,7 +261,7 @@ endif
 PYTHON = python3
 PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) $(PYTHON) -B
 HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
-.PHONY: check-unit check-system check-hosts check-verbs check-release check-ports bench fuzz everything
+.PHONY: check-unit check-system check-hosts check-slurm check-verbs check-release check-ports bench fuzz everything
 check-local: $(UNIT_CHECK)
 	$(MAKE) $(AM_MAKEFLAGS) check-system
 	$(MAKE) $(AM_MAKEFLAGS) check-hosts
@@ -271,6 +271,8 @@ check-system: all-am $(check_PROGRAMS)
 	$(srcdir)/test/rig/isolate $(HARNESS)/system $(ONLY)
 check-hosts: all-am $(check_PROGRAMS)
 	$(srcdir)/test/rig/hosts 8 $(HARNESS)/hosts $(ONLY)
+check-slurm: all-am
+	$(srcdir)/test/rig/hosts 3 $(abs_srcdir)/test/rig/slurm $(HARNESS)/slurm $(ONLY)
 check-verbs: all-am
 	$(srcdir)/test/rig/guest fetch guest
 	$(srcdir)/test/rig/guest run guest $(HARNESS)/verbs $(ONLY)
