@@ -153,6 +153,29 @@ perftest_worker_DEPENDENCIES = libmeasure.a libcore.a
 # Where it finds the CUDA module, before and after installation.
 perftest_worker_LDFLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN:$(pkglibdir)'
 
+# From these, perftest-build-worker makes a worker for another UCX: our archives, and the sources
+# that see UCX's headers, whose objects take the place of those in the archives.
+kitdir = $(pkglibdir)/worker
+kit_DATA = libmeasure.a libcore.a config.h
+dist_kit_SCRIPTS = contrib/perftest-build-worker
+KIT = $(DESTDIR)$(kitdir)
+install-data-hook:
+	cd $(srcdir) && { printf '%s\n' $(perftest_worker_SOURCES) && \
+		grep -lE '^.include ("transports/|<)uc[ptsx]' $(libmeasure_a_SOURCES); } | grep '\.c$$' >'$(KIT)/sources.txt'
+	cd $(srcdir) && for file in $$(cat '$(KIT)/sources.txt') \
+		$$(printf '%s\n' $(libcore_a_SOURCES) $(libmeasure_a_SOURCES) | grep -v '\.c$$'); do \
+		install -D -m 644 $$file '$(KIT)'/$$file || exit; done
+	printf '%s\n' $(CC) >'$(KIT)/compiler.txt'
+	printf '%s\n' -D_GNU_SOURCE $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(HWLOC_CFLAGS) $(NUMA_CFLAGS) \
+		$(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) >'$(KIT)/flags.txt'
+	printf '%s\n' $(CORE) $(HWLOC_LIBS) $(NUMA_LIBS) $(URING_LIBS) $(OPENCL_LIBS) $(LIBS) | \
+		grep -vx libcore.a >'$(KIT)/libraries.txt'
+	chmod 644 '$(KIT)'/*.txt
+	$(MKDIR_P) '$(DESTDIR)$(bindir)'
+	ln -sfr '$(KIT)/perftest-build-worker' '$(DESTDIR)$(bindir)'
+uninstall-hook:
+	rm -rf '$(KIT)' '$(DESTDIR)$(bindir)/perftest-build-worker'
+
 if CUDA
 moduledir = $(pkglibdir)
 module_DATA = perftest-cuda.so
