@@ -1,6 +1,6 @@
 # For a repository of UCX: fails a merge request that is slower than its base.
 # The runner needs UCX's build tools, Open MPI, and perftest's source tree at $PERFTEST_SOURCE, built
-# with `contrib/quickstart run`.
+# with `contrib/quickstart run`. That also installs GLib and the other libraries that a worker needs.
 performance:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

@@ -2,7 +2,7 @@
 
 from spack_repo.builtin.build_systems.autotools import AutotoolsPackage
 
-from spack.package import depends_on, variant, version
+from spack.package import depends_on, requires, variant, version
 
 
 class MpiPerftest(AutotoolsPackage):
@@ -18,12 +18,13 @@ class MpiPerftest(AutotoolsPackage):
     depends_on("c", type="build")
     for tool in ("autoconf", "automake", "libtool", "pkgconfig"):
         depends_on(tool, type="build")
-    for library in ("ucx@1.13:", "openmpi@4.1:", "numactl", "hwloc@2:", "libyaml", "jansson@2.14:"):
+    for library in ("ucx@1.12.1:", "mpi@3:", "numactl", "hwloc@2:", "libyaml", "jansson@2.13:", "glib@2.56:"):
         depends_on(library)
+    requires("^openmpi@4.1:", "^mpich@3.4:", policy="one_of")
     depends_on("liburing", when="+uring")
     depends_on("ocl-icd", when="+opencl")
     depends_on("cuda", when="+cuda")
 
     def configure_args(self) -> list[str]:
-        return ["--disable-tests", *self.with_or_without("uring"), *self.with_or_without("opencl"),
-                *self.with_or_without("cuda")]
+        return ["--disable-tests", f"--with-mpi={self.spec['mpi'].prefix}", *self.with_or_without("uring"),
+                *self.with_or_without("opencl"), *self.with_or_without("cuda")]

@@ -32,10 +32,23 @@ class Install(Test):
                                "usr/bin/perftest", "--envelope", "any.yaml", "--set", "duration=1ms"], cwd=self.folder, text=True, capture_output=True)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
+    def expect_worker_from_install(self):
+        """The other UCX is a copy of this machine's, so that its path shows which one was loaded."""
+        shutil.rmtree(self.folder / "source", ignore_errors=True)
+        self.bash("""mkdir -p 'new ucx'/{include,lib64}
+            cp -R "$(pkg-config --variable=includedir ucx)"/uc[mpst] 'new ucx/include'
+            cp -a "$(pkg-config --variable=libdir ucx)"/{libuc[mpst].so*,ucx} 'new ucx/lib64'
+            usr/bin/perftest-build-worker 'new ucx' worker
+            usr/bin/perftest-build-worker usr worker 2>&1 | grep 'no UCX prefix'""")
+        run = self.launch("-t", "tag_bw", "-n", "100", env={"PERFTEST_WORKER": str(self.folder / "worker")})
+        self.assertMeasured(run.cases)
+        self.assertIn("new ucx/lib64", next(iter(run.result["hosts"].values()))["ucx"]["library"])
+
     def test_tarball(self):
         self.bash(UNPACK)
         self.build()
-        self.bash('make -C source uninstall && test -z "$(find usr -type f)" && make -C source install')
+        self.bash('make -C source uninstall && test -z "$(find usr ! -type d)" && make -C source install')
+        self.expect_worker_from_install()
         self.expect_installed()
 
     def test_clone(self):
@@ -45,7 +58,16 @@ class Install(Test):
 
     def test_debian_package(self):
         self.bash(f"DEB_BUILD_OPTIONS=noopt {SOURCE}/contrib/packaging/build-deb {TARBALL} && dpkg-deb --extract mpi-perftest_*.deb .")
+        self.expect_worker_from_install()
         self.expect_installed()
+
+    def test_rpm_package(self):
+        self.bash(f"""rpmbuild -tb --nodeps --define "_topdir $PWD/rpm" --define "_dbpath $PWD/db" --define 'optflags -O0' {TARBALL}
+            rpm -qp --dbpath "$PWD/db" --requires rpm/RPMS/*/mpi-perftest-[0-9]*.rpm >needs""")
+        needs = (self.folder / "needs").read_text()
+        for name in ("libucp.so", "libglib-2.0.so", "openmpi"):
+            self.assertIn(name, needs)
+        self.assertNotIn("libmpi.so", needs)
 
     def test_bisect_example(self):
         """An unoptimised worker stands for a commit that made UCX slow."""
