@@ -32,6 +32,13 @@ static char *find_mpirun(bool open_mpi)
     return found;
 }
 
+static void add_program(GPtrArray *command, char **argv)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    ADD(command, self ? self : argv[0]);
+    add_words(command, (const char *const *)argv + 1);
+}
+
 static void add_exports(GPtrArray *command)
 {
     g_auto(GStrv) names = g_listenv();
@@ -41,15 +48,27 @@ static void add_exports(GPtrArray *command)
             ADD(command, "-x", *name);
 }
 
-/* Each rank names its own host. Given a list, mpirun may put both on the first. */
-static void add_rank(GPtrArray *command, bool open_mpi, const char *host, char **argv)
+/* Each rank names its own host. Given a list, Open MPI may put both on the first. */
+static void place_with_open_mpi(GPtrArray *command, const char *const hosts[2], char **argv)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    ADD(command, "-np", "1", open_mpi ? "-H" : "-host", host);
-    if (open_mpi)
-        add_exports(command); /* MPICH passes on the whole environment */
-    ADD(command, self ? self : argv[0]);
-    add_words(command, (const char *const *)argv + 1);
+    ADD(command, "--bind-to", "none", "--oversubscribe");
+    if (geteuid() == 0)
+        ADD(command, "--allow-run-as-root");
+    for (int rank = 0; rank < 2; rank++) {
+        if (rank > 0)
+            ADD(command, ":");
+        ADD(command, "-np", "1", "-H", hosts[rank]);
+        add_exports(command);
+        add_program(command, argv);
+    }
+}
+
+/* It binds nothing, and passes on the whole environment. */
+static void place_with_mpich(GPtrArray *command, const char *const hosts[2], char **argv)
+{
+    g_autofree char *list = xformat("%s,%s", hosts[0], hosts[1]);
+    ADD(command, "-np", "2", "-ppn", "1", "-hosts", list);
+    add_program(command, argv);
 }
 
 static bool become_mpirun(const struct options *options, struct err *err)
@@ -59,16 +78,12 @@ static bool become_mpirun(const struct options *options, struct err *err)
     if (!mpirun)
         return fail(err, "both ends are started through mpirun, which is not on the PATH");
     setenv(LAUNCHED, "1", 1);
-    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
-    ADD(command, mpirun);
-    if (open_mpi)
-        ADD(command, "--bind-to", "none", "--oversubscribe",
-            geteuid() == 0 ? "--allow-run-as-root" : NULL);
     /* The first rank sends, and prints, as ucx_perftest's client does. */
     const char *here = g_get_host_name();
-    add_rank(command, open_mpi, here, options->argv);
-    ADD(command, ":");
-    add_rank(command, open_mpi, options->server ? options->server : here, options->argv);
+    const char *const hosts[] = {here, options->server ? options->server : here};
+    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
+    ADD(command, mpirun);
+    (open_mpi ? place_with_open_mpi : place_with_mpich)(command, hosts, options->argv);
     g_ptr_array_add(command, NULL);
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
