@@ -14,8 +14,8 @@ int launcher_size(void);
 /* Fails, with what to do, if the launcher started several processes but each has a world of one. */
 bool launcher_check(int world_size, struct err *err);
 
-/* For processes that MPI has not joined, before they exit with a failure. The first exit may end the
- * others, so this gives them a second to print, and to reach the same status. */
+/* For processes that MPI has not joined, before they exit with a failure. The first exit may end
+ * the others, so this gives them a second to print, and to reach the same status. */
 void launcher_linger(void);
 
 /* Spares Open MPI its probing of the fabric, where all ranks share a host and neither the site nor
