@@ -78,7 +78,15 @@ libcore_a_SOURCES = \
 	src/perf/spec/shipped.h \
 	src/perf/spec/spec.c src/perf/spec/spec.h \
 	src/perf/spec/test.c src/perf/spec/test.h \
-	src/perf/spec/transports.def
+	src/perf/spec/transports.def \
+	src/perf/topology/formats.h \
+	src/perf/topology/hostlist.c src/perf/topology/hostlist.h \
+	src/perf/topology/ibnetdiscover.c \
+	src/perf/topology/read.c src/perf/topology/read.h \
+	src/perf/topology/slurm_conf.c \
+	src/perf/topology/slurm_yaml.c \
+	src/perf/topology/subnet.c src/perf/topology/subnet.h \
+	src/perf/topology/tree.c src/perf/topology/tree.h
 nodist_libcore_a_SOURCES = shipped_files.c
 CORE = libcore.a $(YAML_LIBS) $(JANSSON_LIBS) $(GLIB_LIBS) -lm
 
@@ -201,7 +209,7 @@ dist_pkgdata_DATA = src/perf/report/result.schema.json
 nobase_dist_doc_DATA = README.md CHANGELOG.md \
 	docs/architecture.md docs/benchmarks.md docs/cluster.md docs/files.md docs/gating.md \
 	docs/getting-started.md docs/memory.md docs/method.md docs/report.png docs/results.md \
-	docs/specs.md docs/ucx_perftest.md \
+	docs/specs.md docs/topology.md docs/ucx_perftest.md \
 	contrib/examples/bisect contrib/examples/gate.yaml contrib/examples/github-actions.yml \
 	contrib/examples/gitlab-ci.yml contrib/examples/qualify.pbs contrib/examples/qualify.sbatch
 
@@ -248,6 +256,7 @@ test_unit_unit_SOURCES = \
 	test/unit/spec.c \
 	test/unit/sum.c test/unit/sum_trials.h \
 	test/unit/support.c test/unit/support.h \
+	test/unit/topology.c \
 	test/unit/units.c
 test_unit_unit_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
 test_unit_unit_LDADD = $(MEASURE) $(CRITERION_LIBS)

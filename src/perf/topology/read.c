@@ -1,0 +1,51 @@
+#include "perf/topology/read.h"
+
+#include "perf/base/words.h"
+#include "perf/topology/formats.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+char *topology_text(const char *path, struct err *err)
+{
+    size_t size;
+    char *bytes = file_read(path, &size, err);
+    if (!bytes)
+        return NULL;
+    char *text = NULL;
+    if (g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff"))
+        text = g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL);
+    else if (strlen(bytes) == size)
+        text = g_utf8_make_valid(bytes + (g_str_has_prefix(bytes, "\ufeff") ? 3 : 0), -1);
+    free(bytes);
+    if (!text)
+        err_set(err, "%s:1: save the file as UTF-8 text", path);
+    return text;
+}
+
+static bool is_yaml(const char *text)
+{
+    for (text += strspn(text, " \t\r\n"); *text == '#'; text += strspn(text, " \t\r\n"))
+        text += strcspn(text, "\n");
+    return (*text && strchr("-[{%", *text)) || g_ascii_strncasecmp(text, "topology:", 9) == 0;
+}
+
+bool topology_read(const char *path, struct attachment **attachments, size_t *count,
+                   struct err *err)
+{
+    g_autofree char *text = topology_text(path, err);
+    if (!text)
+        return false;
+    struct tree tree;
+    tree_init(&tree);
+    const bool read = is_ibnetdiscover(text) ? read_ibnetdiscover(&tree, path, text, err)
+                      : is_yaml(text)        ? read_slurm_yaml(&tree, path, text, err)
+                                             : read_slurm_conf(&tree, path, text, err);
+    const bool ok = read && tree_check(&tree, err);
+    if (ok) {
+        *attachments = g_steal_pointer(&tree.attachments);
+        *count = tree.count;
+    }
+    tree_free(&tree);
+    return ok;
+}
