@@ -117,6 +117,7 @@ libmeasure_a_SOURCES = \
 	src/io/cache.c src/io/cache.h \
 	src/io/file.c src/io/file.h \
 	src/io/fileset.c src/io/fileset.h \
+	src/io/filesystem.c src/io/filesystem.h \
 	src/io/handoff.c \
 	src/io/label.c src/io/label.h \
 	src/io/many.c \

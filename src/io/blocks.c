@@ -1,10 +1,10 @@
 /* Before and after each burst on one file: eviction, and the check of the data. */
 #include "io/blocks.h"
 
-#include "io/cache.h"
 #include "io/transfer.h"
 #include "perf/base/pattern.h"
 
+#include <pthread.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -26,13 +26,12 @@ static char *span_at(const struct blocks_link *file, size_t slot, size_t within)
            within / file->span * file->pitch;
 }
 
-/* A file that the row was given may never have been read. */
 static bool warm_slice(struct blocks_link *file)
 {
     const uint64_t end = file->start + file->blocks * file->link.size;
     for (uint64_t offset = file->start; !file->warm && offset < end; offset += STAGING_BYTES)
-        if (!transfer(READING, file->fd, file->staging.base, MIN(end - offset, STAGING_BYTES),
-                      offset, file->link.err))
+        if (!transfer(READING, blocks_of(file->link.first)->plain_fd, file->staging.base,
+                      MIN(end - offset, STAGING_BYTES), offset, file->link.err))
             return false;
     return file->warm = true;
 }
@@ -49,17 +48,15 @@ static bool blocks_prepare(struct link *link, const struct burst *burst)
             pattern_fill(span_at(file, slot, within), MIN(file->span, link->size - within),
                          burst->seed, slot * link->size + within);
     /* What was written before the clock starts must not be synced on the clock. */
-    file->unsynced = test->sync || op_is(test, OPS_FLUSHING);
+    file->unsynced = blocks_are_synced(test);
     if (!blocks_sync(file))
         return false;
     file->unsynced = test->sync;
+    /* A file that the row was given may never have been read. */
     if (reading && test->cache != CACHE_COLD && (test->path || test->share == SHARE_FILE))
         return warm_slice(file);
-    if (link->thread == 0 && (test->cache == CACHE_COLD || test->direct) &&
-        !cache_evict(file->plain_fd, file->file_bytes, link->err))
-        return false;
-    file->fetched_bytes = cache_fetched_bytes();
-    return true;
+    return link->thread > 0 || (test->cache != CACHE_COLD && !test->direct) ||
+           cache_evict(link, file->plain_fd, file->file_bytes, &file->eviction);
 }
 
 static bool blocks_run(struct link *link, struct burst *burst)
@@ -90,8 +87,8 @@ static bool verify_read(struct blocks_link *file, const struct burst *burst)
     struct link *link = &file->link;
     const uint64_t bytes = burst->count * link->size * link->test->threads;
     if (link->thread == 0 && link->test->cache == CACHE_COLD &&
-        !cache_was_missed(file->fetched_bytes, link->test->share == SHARE_FILE ? bytes / 2 : bytes,
-                          link->err))
+        !cache_was_missed(link, &file->eviction,
+                          link->test->share == SHARE_FILE ? bytes / 2 : bytes))
         return false;
     if (file->twin.cuda) {
         memset(file->buffer.base, 0, file->buffer.bytes);
@@ -106,10 +103,31 @@ static bool verify_read(struct blocks_link *file, const struct burst *burst)
     return true;
 }
 
+/* Whichever thread comes first evicts for all, since the others' reads would undo the proof. */
+static bool evict_written(struct blocks_link *file, const struct burst *burst)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    struct link *link = &file->link;
+    struct blocks_link *first = blocks_of(link->first);
+    pthread_mutex_lock(&lock);
+    const bool ok = first->evicted_seed == burst->seed + 1 ||
+                    cache_evict_written(link, first->plain_fd, first->start,
+                                        file->blocks * link->size * link->test->threads);
+    first->evicted_seed = burst->seed + 1;
+    pthread_mutex_unlock(&lock);
+    /* A whole slice comes back faster in order. And a later write to part of a page would have to
+     * read the rest of it on the clock. */
+    const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    file->warm = burst->count < file->blocks && (link->size | file->start) % page == 0;
+    return ok && warm_slice(file);
+}
+
 /* Reads back the last write to each block. */
 static bool verify_written(struct blocks_link *file, const struct burst *burst)
 {
     struct link *link = &file->link;
+    if (blocks_are_synced(link->test) && !evict_written(file, burst))
+        return false;
     for (uint64_t message = burst->count - MIN(burst->count, file->blocks); message < burst->count;
          message++) {
         const uint64_t offset = block_offset(file, (file->burst_first + message) % file->blocks);

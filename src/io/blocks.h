@@ -2,6 +2,7 @@
  * blocks.c makes, evicts and checks; an engine only moves blocks. */
 #pragma once
 
+#include "io/cache.h"
 #include "io/file.h"
 #include "io/label.h"
 #include "io/scratch.h"
@@ -27,9 +28,11 @@ struct blocks_link {
     int plain_fd, direct_fd;
     uint64_t file_bytes, file_seed;
     struct folder folder;
+    struct eviction eviction;
+    uint64_t evicted_seed; /* of the last burst whose writes were evicted, plus one */
 
     struct buffer staging;
-    uint64_t burst_first, fetched_bytes;
+    uint64_t burst_first;
     bool warm, unsynced;
 };
 
@@ -97,6 +100,12 @@ static inline bool blocks_start_afresh(const struct test *test)
            test->prefetch != PREFETCH_NONE ||
            (passes_once(test) && (test->access == ACCESS_SEQUENTIAL || test->share != SHARE_NONE ||
                                   test->engine == ENGINE_MMAP));
+}
+
+/* Whether what a row writes has reached storage by the end of each burst. */
+static inline bool blocks_are_synced(const struct test *test)
+{
+    return test->sync || op_is(test, OPS_FLUSHING);
 }
 
 /* blocks_open.c */

@@ -43,7 +43,7 @@ static bool fill_file(struct blocks_link *file)
         const size_t part = MIN(file->file_bytes - offset, STAGING_BYTES);
         pattern_fill(file->staging.base, part, file->file_seed, offset);
         if (!transfer(WRITING, file->plain_fd, file->staging.base, part, offset, file->link.err))
-            return false;
+            return scratch_unusable(file->link.test, file->link.err);
     }
     /* Or the kernel would write it out during a timed read. */
     return !op_is(file->link.test, OPS_READING) || fdatasync(file->plain_fd) == 0 ||
@@ -66,6 +66,15 @@ static bool open_given(struct blocks_link *file)
     return true;
 }
 
+/* ZFS and btrfs do not log the writes to a file without a name, so its sync would do nothing. A
+ * file server may not let such a file be opened again. */
+static bool needs_name(const struct test *test)
+{
+    const enum filesystem filesystem = filesystem_at(scratch_dir(test));
+    return test->share == SHARE_FILE || blocks_are_synced(test) ||
+           (filesystem != FS_DISK && filesystem != FS_MEMORY && filesystem != FS_OTHER);
+}
+
 /* Of a file for all ranks, the first rank makes it and the others join it when they connect. */
 static bool make_file(struct blocks_link *file)
 {
@@ -80,11 +89,12 @@ static bool make_file(struct blocks_link *file)
     if (shared && index > 0)
         return true;
     const uint64_t files = shared ? 1 : (uint64_t)get_int(link->end, "width") / test->threads;
-    if (!scratch_has_room(dir, file->file_bytes * files, link->err) ||
-        (shared && !folder_make(&file->folder, link, false)))
+    const bool named = needs_name(test);
+    if (!scratch_has_room(test, file->file_bytes * files, link->err) ||
+        (named && !folder_make(&file->folder, link, !shared)))
         return false;
-    file->plain_fd = shared ? folder_open(&file->folder, 0, O_RDWR | O_CREAT, link->err)
-                            : scratch_open(dir, link->err);
+    file->plain_fd = named ? folder_open(&file->folder, 0, O_RDWR | O_CREAT, link->err)
+                           : scratch_open(test, link->err);
     return file->plain_fd >= 0 && fill_file(file) &&
            (!shared || fsync(file->plain_fd) == 0 || fail(link->err, "cannot sync the file: %m"));
 }
@@ -95,13 +105,18 @@ static bool cut_slice(struct blocks_link *file, uint64_t file_bytes)
     const struct test *test = link->test;
     const uint64_t rest = file_bytes - MIN(test->offset, file_bytes);
     const uint64_t length = test->op == OP_LOAD ? link->size : test->length ? test->length : rest;
-    if (length > rest || rest == 0)
-        return fail_unable(link->err,
-                           "the region lies past the end of the file, which has %" PRIu64 " bytes",
-                           file_bytes);
-    if ((file->blocks = length / link->size / parts_of(link)) == 0)
-        return fail_unable(
-            link->err, "the region, of %" PRIu64 " bytes, lacks a block for each thread", length);
+    const bool past_end = length > rest || rest == 0;
+    if (past_end || (file->blocks = length / link->size / parts_of(link)) == 0) {
+        if (past_end)
+            err_set(link->err,
+                    "the region lies past the end of the file, which has %" PRIu64 " bytes",
+                    file_bytes);
+        else
+            err_set(link->err, "the region, of %" PRIu64 " bytes, lacks a block for each thread",
+                    length);
+        link->err->unable = !test->path; /* a scratch file's size is not its directory's fault */
+        return false;
+    }
     file->start = test->offset + (uint64_t)get_int(link->end, "index") % parts_of(link) *
                                      file->blocks * link->size;
     file->order_bits = test->access == ACCESS_RANDOM
@@ -166,8 +181,7 @@ bool blocks_open(struct link *link, json_t *address)
     const struct test *test = link->test;
     file->plain_fd = file->direct_fd = -1;
     if (!op_is(test, OPS_READING))
-        json_object_set_new(link->details, "includes_sync",
-                            json_boolean(test->sync || op_is(test, OPS_FLUSHING)));
+        json_object_set_new(link->details, "includes_sync", json_boolean(blocks_are_synced(test)));
     if (!buffer_map(&file->staging, STAGING_BYTES, NULL, NULL, link->err) ||
         (file == first && !(test->path ? open_given(file) : make_file(file))) ||
         !cut_slice(file, first->file_bytes) || !map_slots(file))
@@ -180,7 +194,8 @@ bool blocks_open(struct link *link, json_t *address)
 static bool open_direct(struct blocks_link *file)
 {
     struct link *link = &file->link;
-    uint64_t align = 512;
+    const enum filesystem filesystem = filesystem_of(file->plain_fd);
+    uint64_t align = filesystem == FS_LUSTRE || filesystem == FS_GPFS ? PAGE : 512;
 #ifdef STATX_DIOALIGN
     struct statx status;
     if (statx(file->plain_fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &status) == 0 &&
@@ -197,7 +212,7 @@ static bool open_direct(struct blocks_link *file)
         open(path, (op_is(link->test, OPS_READING) ? O_RDONLY : O_WRONLY) | O_DIRECT | O_CLOEXEC);
     free(path);
     return file->direct_fd >= 0 ||
-           fail_unable(link->err, "the file system does not allow direct I/O: %m");
+           fail_unfit(link->test, link->err, "the file system does not allow direct I/O: %m");
 }
 
 bool blocks_connect(struct link *link, const json_t *address)

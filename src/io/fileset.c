@@ -1,6 +1,5 @@
 #include "io/fileset.h"
 
-#include "io/cache.h"
 #include "io/transfer.h"
 #include "perf/base/pattern.h"
 #include "perf/base/text.h"
@@ -43,14 +42,13 @@ bool fileset_open(struct fileset *set, struct link *link, const struct fileset *
         return fail(link->err,
                     "%" PRIu64 " files cannot be shared evenly among %" PRIu64 " threads",
                     test->files, test->threads);
-    bool ok =
-        buffer_map(&set->staging, STAGING_BYTES, NULL, NULL, link->err) &&
-        (set != leader ||
-         (scratch_has_room(scratch_dir(test), ranks * test->files * roundup(link->size, DISK_BLOCK),
-                           link->err) &&
-          folder_make(&set->own, link, true)));
+    bool ok = buffer_map(&set->staging, STAGING_BYTES, NULL, NULL, link->err) &&
+              (set != leader ||
+               (scratch_has_room(test, ranks * test->files * roundup(link->size, DISK_BLOCK),
+                                 link->err) &&
+                folder_make(&set->own, link, true)));
     for (uint64_t i = 0; ok && test->op == OP_READ && i < count; i++)
-        ok = write_whole(set, i);
+        ok = write_whole(set, i) || scratch_unusable(test, link->err);
     return ok;
 }
 
@@ -60,19 +58,32 @@ void fileset_close(struct fileset *set)
     buffer_unmap(&set->staging);
 }
 
-/* Evicts or checks each of the burst's files. */
-static bool visit_files(struct fileset *set, const struct burst *burst, bool evict)
+static bool evict_file(struct fileset *set, uint64_t index, int fd)
+{
+    const bool others_empty = index == 0 || set->eviction.seen_empty;
+    const bool ok = cache_evict(set->link, fd, set->link->size, &set->eviction);
+    set->eviction.seen_empty &= others_empty;
+    return ok;
+}
+
+static bool read_back_file(struct fileset *set, uint64_t index, int fd)
 {
     struct link *link = set->link;
+    return ((!link->test->sync || cache_evict_written(link, fd, 0, link->size)) &&
+            label_check_file(fd, 0, link->size, fileset_data(set, index), set->staging,
+                             link->err)) ||
+           fail_within(link->err, "file %" PRIu64 ": ", set->first + index);
+}
+
+static bool visit_files(struct fileset *set, const struct burst *burst,
+                        bool (*visit)(struct fileset *set, uint64_t index, int fd))
+{
     bool ok = true;
     for (uint64_t i = 0; ok && i < burst->count; i++) {
-        const int fd = folder_open(set->folder, set->first + i, O_RDONLY, link->err);
+        const int fd = folder_open(set->folder, set->first + i, O_RDONLY, set->link->err);
         if (fd < 0)
             return false;
-        ok = evict ? cache_evict(fd, link->size, link->err)
-                   : label_check_file(fd, 0, link->size, fileset_data(set, i), set->staging,
-                                      link->err) ||
-                         fail_within(link->err, "file %" PRIu64 ": ", set->first + i);
+        ok = visit(set, i, fd);
         close(fd);
     }
     return ok;
@@ -81,22 +92,19 @@ static bool visit_files(struct fileset *set, const struct burst *burst, bool evi
 bool fileset_prepare(struct fileset *set, const struct burst *burst)
 {
     const struct test *test = set->link->test;
-    if (test->op == OP_WRITE)
-        set->seed = burst->seed;
-    else if (test->cache == CACHE_COLD && !visit_files(set, burst, true))
-        return false;
-    set->fetched_bytes = cache_fetched_bytes();
+    if (test->op != OP_WRITE)
+        return test->cache != CACHE_COLD || visit_files(set, burst, evict_file);
+    set->seed = burst->seed;
     return true;
 }
 
 bool fileset_verify(struct fileset *set, const struct burst *burst)
 {
-    const struct link *link = set->link;
+    struct link *link = set->link;
     if (link->test->op == OP_WRITE)
-        return visit_files(set, burst, false);
+        return visit_files(set, burst, read_back_file);
     return link->test->cache != CACHE_COLD ||
-           cache_was_missed(set->fetched_bytes, burst->count * link->size * link->test->threads,
-                            link->err);
+           cache_was_missed(link, &set->eviction, burst->count * link->size * link->test->threads);
 }
 
 bool fileset_check(const struct fileset *set, uint64_t index, const char *bytes)

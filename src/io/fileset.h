@@ -1,6 +1,7 @@
 /* The files of a row that has many. Each is one labelled block, whose place is its number. */
 #pragma once
 
+#include "io/cache.h"
 #include "io/file.h"
 #include "io/label.h"
 #include "io/scratch.h"
@@ -11,7 +12,7 @@ struct fileset {
     const struct folder *folder; /* the first thread's */
     uint64_t first, count;       /* this thread's files */
     uint64_t seed;               /* of what they hold, or are about to */
-    uint64_t fetched_bytes;
+    struct eviction eviction;
     struct buffer staging;
 };
 

@@ -2,6 +2,7 @@
  * files, one of messages and one of counts, and reads the other's. Every access opens and closes
  * its file, which is what makes a write visible to another NFS client. */
 #include "io/file.h"
+#include "io/filesystem.h"
 #include "io/scratch.h"
 #include "io/transfer.h"
 #include "loop/loop.h"
@@ -28,6 +29,7 @@ struct handoff_link {
     struct buffer buffer;
     struct counts sent, seen;
     uint64_t received;
+    int read_flags;
     bool broken;
 };
 
@@ -43,7 +45,7 @@ static bool access_file(struct handoff_link *handoff, enum direction direction, 
     struct link *link = &handoff->link;
     const bool initiators = link->initiator == (direction == WRITING);
     const int fd = folder_open(&handoff->folder, 2 * kind + initiators,
-                               direction == WRITING ? O_WRONLY : O_RDONLY, link->err);
+                               direction == WRITING ? O_WRONLY : handoff->read_flags, link->err);
     handoff->broken |= fd < 0 || !transfer(direction, fd, bytes, size, offset, link->err) ||
                        !scratch_close(fd, link->err);
     return !handoff->broken;
@@ -117,7 +119,7 @@ static bool notified(struct link *link, uint64_t count)
 static bool make_files(struct handoff_link *handoff)
 {
     struct link *link = &handoff->link;
-    bool ok = scratch_has_room(scratch_dir(link->test), link->payload.bytes, link->err) &&
+    bool ok = scratch_has_room(link->test, link->payload.bytes, link->err) &&
               folder_make(&handoff->folder, link, false);
     for (unsigned number = 0; ok && number < 4; number++) {
         const int fd = folder_open(&handoff->folder, number, O_WRONLY | O_CREAT, link->err);
@@ -147,7 +149,13 @@ static bool handoff_open(struct link *link, json_t *address)
 
 static bool handoff_connect(struct link *link, const json_t *address)
 {
-    return folder_join(&handoff_of(link)->folder, link);
+    struct handoff_link *handoff = handoff_of(link);
+    if (!folder_join(&handoff->folder, link))
+        return false;
+    /* An NFS client keeps its cached pages while a file's size and times stay the same, and so
+     * would never see a rewrite within one tick of the server's clock. NFS needs no alignment. */
+    handoff->read_flags = O_RDONLY | (filesystem_of(handoff->folder.fd) == FS_NFS ? O_DIRECT : 0);
+    return true;
 }
 
 static bool handoff_run(struct link *link, struct burst *burst)

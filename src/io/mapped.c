@@ -97,7 +97,7 @@ static bool map_slice(struct blocks_link *file, enum prefetch how)
     struct mapping *map = file->state;
     char *base = mmap(NULL, map->bytes, PROT_READ, MAP_SHARED, file->fd, (off_t)map->offset);
     if (base == MAP_FAILED)
-        return fail_unable(file->link.err, "cannot map the file: %m");
+        return fail_unfit(file->link.test, file->link.err, "cannot map the file: %m");
     map->base = base;
     if (file->order_bits && how == PREFETCH_NONE)
         madvise(base, map->bytes, MADV_RANDOM);

@@ -1,5 +1,6 @@
 #include "io/scratch.h"
 
+#include "io/filesystem.h"
 #include "perf/base/alloc.h"
 #include "perf/base/channel.h"
 
@@ -18,30 +19,47 @@ const char *scratch_dir(const struct test *test)
     return dir && *dir ? dir : "/var/tmp";
 }
 
-bool scratch_has_room(const char *dir, uint64_t bytes, struct err *err)
+bool scratch_unusable(const struct test *test, struct err *err)
 {
-    struct statvfs space;
-    if (statvfs(dir, &space) != 0)
-        return fail_unable(err, "cannot use the directory %s: %m", dir);
-    const uint64_t free_bytes = (uint64_t)space.f_bavail * space.f_frsize;
-    return !space.f_blocks || free_bytes >= bytes ||
-           fail_unable(err, "%s has %" PRIu64 " bytes free, and the row needs %" PRIu64, dir,
-                       free_bytes, bytes);
+    err_append(err, "; name another with --dir");
+    return fail_within(err, "cannot use the %s directory %s: ",
+                       test->dir ? "scratch" : "default scratch", scratch_dir(test));
 }
 
-int scratch_open(const char *dir, struct err *err)
+bool scratch_has_room(const struct test *test, uint64_t bytes, struct err *err)
 {
+    struct statvfs space;
+    if (statvfs(scratch_dir(test), &space) != 0)
+        return fail(err, "%m") || scratch_unusable(test, err);
+    const uint64_t free_bytes = (uint64_t)space.f_bavail * space.f_frsize;
+    if (space.f_flag & ST_RDONLY)
+        err_set(err, "it is read-only");
+    else if (space.f_blocks && free_bytes < bytes)
+        err_set(err, "it is too full, with %" PRIu64 " bytes free where the row needs %" PRIu64,
+                free_bytes, bytes);
+    else if (filesystem_at(scratch_dir(test)) == FS_MEMORY && !memory_suffices(bytes, err))
+        err_prefix(err, "its files count as memory, and ");
+    else
+        return true;
+    return scratch_unusable(test, err);
+}
+
+int scratch_open(const struct test *test, struct err *err)
+{
+    const char *dir = scratch_dir(test);
     int fd = open(dir, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
     if (fd < 0 && errno == EOPNOTSUPP) {
-        /* NFS and some others lack O_TMPFILE. There, an empty file has a name for an instant. */
+        /* Without O_TMPFILE, an empty file has a name for an instant. */
         char *path = xformat("%s/.perftest-XXXXXX", dir);
         fd = mkostemp(path, O_CLOEXEC);
         if (fd >= 0)
             unlink(path);
         free(path);
     }
-    if (fd < 0)
-        (void)fail_unable(err, "cannot make a file in %s: %m", dir);
+    if (fd < 0) {
+        err_set(err, "%m");
+        scratch_unusable(test, err);
+    }
     return fd;
 }
 
@@ -92,10 +110,9 @@ static bool enter(struct folder *folder, const char *path)
 bool folder_make(struct folder *folder, const struct link *link, bool own)
 {
     char *path = folder_path(link, own);
-    const bool ok =
-        start_janitor(folder, path, link->err) &&
-        ((mkdir(path, 0700) == 0 && enter(folder, path)) ||
-         fail_unable(link->err, "cannot make a folder in %s: %m", scratch_dir(link->test)));
+    const bool ok = start_janitor(folder, path, link->err) &&
+                    ((mkdir(path, 0700) == 0 && enter(folder, path)) || fail(link->err, "%m") ||
+                     scratch_unusable(link->test, link->err));
     free(path);
     return ok;
 }
@@ -105,9 +122,9 @@ bool folder_join(struct folder *folder, const struct link *link)
     char *path = folder_path(link, false);
     const bool ok =
         folder->open || enter(folder, path) ||
-        fail_unable(link->err,
-                    "%s is not shared between the hosts (%m); name a shared one with --dir",
-                    scratch_dir(link->test));
+        fail_unfit(link->test, link->err,
+                   "%s is not shared between the hosts (%m); name a shared one with --dir",
+                   scratch_dir(link->test));
     free(path);
     return ok;
 }

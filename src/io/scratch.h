@@ -8,11 +8,19 @@
 /* The row's directory: its own, else $TMPDIR, else /var/tmp. */
 const char *scratch_dir(const struct test *test);
 
-/* Refuses, as unable, a directory that cannot hold `bytes`. */
-bool scratch_has_room(const char *dir, uint64_t bytes, struct err *err);
+/* For a directory or file that works, but cannot do what the row asks. That is an error where the
+ * user named it, and unable in the default directory. */
+#define fail_unfit(test, err, ...)                                                                 \
+    (err_set(err, __VA_ARGS__), (err)->unable = !(test)->dir && !(test)->path, false)
+
+/* Says, around the message in `err`, that the row's directory takes no files. Returns false. */
+bool scratch_unusable(const struct test *test, struct err *err);
+
+/* Refuses a directory that cannot hold `bytes`. */
+bool scratch_has_room(const struct test *test, uint64_t bytes, struct err *err);
 
 /* Returns a descriptor of an empty file that has no name, or -1. */
-int scratch_open(const char *dir, struct err *err);
+int scratch_open(const struct test *test, struct err *err);
 
 /* For files that need a name. Its maker leaves a small process behind, which removes the folder as
  * soon as the maker has closed it or died. Start from zeroes. */

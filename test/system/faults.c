@@ -6,17 +6,27 @@
  *   FAULT_FULL=N      after N writes, the disk is full
  *   FAULT_NO_URING=1  io_uring is denied, as in many containers
  *   FAULT_SPIN=N      each memcpy first spins N times: a real slowdown of shared memory
- *   FAULT_CLOSE=1     closing a connected socket hangs */
+ *   FAULT_CLOSE=1     closing a connected socket hangs
+ *   FAULT_FS=MAGIC    every file system claims this type
+ *   FAULT_UNCOUNTED=1 the kernel counts no read from storage
+ *   FAULT_GPFS=1      GPFS takes the hint to clear its cache
+ *   FAULT_LOST=1      storage lost a file's first bytes, which shows once they leave the cache
+ *   FAULT_NAMED=1     syncing a file that has no name fails */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 static long flip = -1, flip_at, shorten, spin, hang, room;
@@ -107,6 +117,59 @@ int close(int fd)
            peer.sa_family == AF_INET)
         pause();
     return (int)syscall(SYS_close, fd);
+}
+
+int fstatfs(int fd, struct statfs *status)
+{
+    const int result = (int)syscall(SYS_fstatfs, fd, status);
+    status->f_type = setting("FAULT_FS", status->f_type);
+    return result;
+}
+
+int statfs(const char *path, struct statfs *status)
+{
+    const int result = (int)syscall(SYS_statfs, path, status);
+    status->f_type = setting("FAULT_FS", status->f_type);
+    return result;
+}
+
+int getrusage(__rusage_who_t who, struct rusage *usage)
+{
+    const int result = (int)syscall(SYS_getrusage, who, usage);
+    usage->ru_inblock *= !setting("FAULT_UNCOUNTED", 0);
+    return result;
+}
+
+int gpfs_fcntl(int fd, const int *request);
+int gpfs_fcntl(int fd, const int *request)
+{
+    static const int clear_file_cache[] = {24, 1, 0, 0, 8, 1004};
+    return setting("FAULT_GPFS", 0) &&
+                   memcmp(request, clear_file_cache, sizeof clear_file_cache) == 0
+               ? 0
+               : -1;
+}
+
+int posix_fadvise(int fd, off_t offset, off_t size, int advice)
+{
+    if (advice == POSIX_FADV_DONTNEED && setting("FAULT_LOST", 0)) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+        const int writer = open(path, O_WRONLY | O_DSYNC);
+        if (write(writer, (char[8]){0}, 8) != 8 || close(writer) != 0)
+            abort();
+    }
+    return syscall(SYS_fadvise64, fd, offset, size, advice) == 0 ? 0 : errno;
+}
+
+int fdatasync(int fd)
+{
+    struct stat file;
+    if (setting("FAULT_NAMED", 0) && fstat(fd, &file) == 0 && file.st_nlink == 0) {
+        errno = EIO;
+        return -1;
+    }
+    return (int)syscall(SYS_fdatasync, fd);
 }
 
 /* A dependent chain of multiplications takes a steady time on any CPU. */

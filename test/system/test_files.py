@@ -5,6 +5,13 @@ import signal
 from harness import QUICK, Test, faulty, mpirun, shell, until
 
 
+EXT4, NFS, LUSTRE, GPFS, ZFS, FUSE = 0xef53, 0x6969, 0x0bd00bd0, 0x47504653, 0x2fc12fc1, 0x65735546
+
+
+def unproven(case):
+    return case["ends"][0].get("unproven", "")
+
+
 class FileTest(Test):
     def setUp(self):
         super().setUp()
@@ -72,6 +79,39 @@ class Engines(FileTest):
         self.assertEqual((hashlib.sha256(path.read_bytes()).digest(), path.stat().st_mtime_ns), before)
 
 
+class FileSystems(FileTest):
+    """A local file system that claims another's type, and hides its reads from the kernel's count as that one does."""
+
+    ROWS = [dict(op="read", cache="cold"), dict(op="read", cache="cold", files=4), dict(op="read", direct=True),
+            dict(op="write", sync=True, cache="cold"), dict(op="read")]
+
+    def outcomes(self, **faults):
+        return [case["reason"] if case["verdict"] == "skip" else unproven(case) or "proven"
+                for case in self.rows(*self.ROWS, env=faulty(**faults))]
+
+    def assertOutcomes(self, patterns, **faults):
+        for outcome, pattern in zip(self.outcomes(**faults), patterns, strict=True):
+            self.assertRegex(outcome, pattern)
+
+    def test_lustre_and_nfs_need_no_count_of_reads(self):
+        for magic in LUSTRE, NFS:
+            self.assertEqual(self.outcomes(fs=magic, uncounted=1), ["proven"] * 5)
+
+    def test_gpfs_says_what_its_own_cache_hides(self):
+        rest = ["^proven", "read back from a cache", "^proven"]
+        self.assertOutcomes(["asked to drop"] * 2 + rest, fs=GPFS, uncounted=1, gpfs=1)
+        self.assertOutcomes(["use direct: true"] * 2 + rest, fs=GPFS, uncounted=1)
+
+    def test_zfs_gives_no_cold_read_although_it_counts_them(self):
+        self.assertOutcomes(["cannot be proven cold on ZFS"] * 3 + ["read back from a cache", "^proven"], fs=ZFS)
+
+    def test_unknown_file_system_that_counts_nothing_is_a_skip(self):
+        self.assertOutcomes(["cannot be proven cold"] * 3 + ["^proven"] * 2, fs=FUSE, uncounted=1)
+
+    def test_synced_file_has_a_name(self):
+        self.assertMeasured(self.rows(dict(op="write", sync=True), dict(op="fdatasync", size="4KiB"), env=faulty(named=1)))
+
+
 class Faults(FileTest):
     def expect(self, row, pattern, **options):
         bad, good = self.launch("run", self.spec({"transport": "file", "dir": "scratch", **row}, dict(transport="null", metric="rate")),
@@ -97,11 +137,42 @@ class Faults(FileTest):
 
     def test_read_only_or_missing_directory(self):
         self.mount("ro")
-        self.expect(dict(op="read"), "Read-only file system")
+        self.expect(dict(op="read"), "scratch: it is read-only")
         self.expect(dict(op="read", dir="nowhere"), "nowhere: No such file")
 
-    def test_denied_io_uring(self):
-        self.expect(dict(op="read", engine="uring", env=faulty(no_uring=1)), "io_uring is denied")
+    def test_default_directory_that_is_read_only_or_full_is_an_error(self):
+        rows = [dict(op="read"), dict(op="write", sync=True), dict(op="write", files=100), dict(op="handoff")]
+        self.mount("size=4m")
+        for options, cause in (("rw", "too full"), ("ro", "read-only")):
+            shell(f"mount -o remount,{options} {self.scratch}")
+            env = {"TMPDIR": str(self.scratch)}
+            for case in self.launch("run", self.spec(*rows, transport="file", env=env), *QUICK, status=3).cases:
+                self.assertError(case, f"default scratch directory {self.scratch}: it is {cause}.*--dir")
+
+    def test_missing_io_uring_or_cuda_is_a_skip_in_a_named_directory(self):
+        uring, cuda, _ = self.rows(dict(engine="uring", env=faulty(no_uring=1)), dict(memory="cuda", env={"CUDA_VISIBLE_DEVICES": "-1"}),
+                                   dict(), op="read")
+        self.assertEqual((uring["verdict"], cuda["verdict"]), ("skip", "skip"))
+        self.assertIn("io_uring is denied", uring["reason"])
+
+    def test_named_file_that_is_too_short_or_sparse(self):
+        self.write("short", "x")
+        self.expect(dict(op="read", path="short"), "lacks a block")
+        os.truncate(self.folder / "short", 4 << 20)
+        self.expect(dict(op="read", path="short", cache="cold", env=faulty(fs=EXT4)), "ran warm")
+
+    def test_synced_writes_are_read_back_from_storage(self):
+        rows = [dict(sync=True), dict(sync=True, threads=3), dict(sync=True, engine="uring"), dict(sync=True, files=4),
+                dict(op="fsync", metric="rate", file_size="64KiB")]
+        for case in self.rows(*rows, op="write", size="64KiB", env=faulty(lost=1), status=3):
+            self.assertError(case, "wrong data at offset 0")
+        healthy = self.rows(*rows, op="write", size="64KiB")
+        self.assertMeasured(healthy)
+        self.assertEqual([unproven(case) for case in healthy], [""] * len(rows))
+
+    def test_sync_on_tmpfs_says_that_it_reached_no_storage(self):
+        self.mount("size=64m")
+        self.assertIn("reaches no storage", unproven(*self.rows(dict(op="write", sync=True))))
 
     def test_misaligned_direct_io(self):
         self.expect(dict(op="read", direct=True, size=1000), "misaligned direct I/O")
