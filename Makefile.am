@@ -75,6 +75,7 @@ libcore_a_SOURCES = \
 	src/perf/spec/fields.c src/perf/spec/fields.def src/perf/spec/fields.h \
 	src/perf/spec/kernels.def \
 	src/perf/spec/local.c src/perf/spec/local.h \
+	src/perf/spec/memory_size.c src/perf/spec/memory_size.h \
 	src/perf/spec/shipped.h \
 	src/perf/spec/spec.c src/perf/spec/spec.h \
 	src/perf/spec/test.c src/perf/spec/test.h \
@@ -107,6 +108,7 @@ perftest_DEPENDENCIES = libcore.a
 libmeasure_a_SOURCES = \
 	src/host/affinity.c src/host/affinity.h \
 	src/host/buffer.c src/host/buffer.h \
+	src/host/capacity.c src/host/capacity.h \
 	src/host/device.c src/host/device.h \
 	src/loop/backend.h \
 	src/loop/loop.h \
@@ -247,6 +249,7 @@ if UNIT_TESTS
 check_PROGRAMS += test/unit/unit
 test_unit_unit_SOURCES = \
 	test/unit/blame.c \
+	test/unit/capacity.c \
 	test/unit/gate.c \
 	test/unit/io.c \
 	test/unit/json.c \

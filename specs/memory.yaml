@@ -1,6 +1,7 @@
-# Each host's memory: the sum of 1 GiB of floats by each kernel, writes, copies and latency.
+# Each host's memory: a sum of floats by each kernel, writes, copies and latency. Rows without a size
+# take 1 GiB, or what the caches and the job's memory limit call for.
 version: 1
-defaults: {transport: memory, op: sum, size: 1GiB}
+defaults: {transport: memory, op: sum}
 tests:
   - {name: sum}
   - {name: sum all threads,      threads: all}
@@ -26,6 +27,7 @@ tests:
   - {name: memory write all threads,           op: write, threads: all}
   - {name: memory copy,          op: copy}
   - {name: memory copy all threads,            op: copy,  threads: all}
-  - {name: memory latency,       op: chase, size: [16KiB, 1GiB]}
+  - {name: cache latency,        op: chase, size: 16KiB}
+  - {name: memory latency,       op: chase}
   - {name: numa bandwidth,       numa: matrix, threads: all}
   - {name: numa latency,         numa: matrix, op: chase}

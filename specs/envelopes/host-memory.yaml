@@ -5,10 +5,10 @@ limits:
   - transport: memory
     source: about a tenth of what we measure on a 2-vCPU AMD EPYC virtual machine
     limits:
-      - {name: ["sum*", "memory *", numa bandwidth], size: 1GiB, min: 2 GB/s, max: 20 TB/s}
-      - {name: ["sum serial *", sum kahan],          size: 1GiB, min: 150 MB/s, max: 100 GB/s}
-      - {name: memory latency,                       size: 16KiB, min: 0.1 ns, max: 10 ns}
-      - {name: [memory latency, numa latency],       size: 1GiB,  min: 5 ns,   max: 1.5 us}
+      - {name: ["sum*", "memory *", numa bandwidth], size: 64MiB..1TiB, min: 2 GB/s, max: 20 TB/s}
+      - {name: ["sum serial *", sum kahan],          size: 64MiB..1TiB, min: 150 MB/s, max: 100 GB/s}
+      - {name: [cache latency, memory latency],      size: 16KiB, min: 0.1 ns, max: 10 ns}
+      - {name: [memory latency, numa latency],       size: 64MiB..1TiB, min: 5 ns, max: 1.5 us}
 
   - transport: gpu
     source: a floor that any working GPU, or OpenCL on a CPU, clears; not measured on a GPU

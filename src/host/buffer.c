@@ -1,30 +1,42 @@
 #include "host/buffer.h"
 
+#include "host/capacity.h"
 #include "perf/base/alloc.h"
 #include "perf/base/random.h"
+#include "perf/spec/memory_size.h"
 
+#include <inttypes.h>
 #include <numa.h>
 #include <numaif.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define HUGE_PAGE (2 << 20)
 #define HUGE_PAGE_FLAG (21 << MAP_HUGE_SHIFT)
 #define NODE_SAMPLES 32
 
+/* Links are opened and closed on one thread. */
+static size_t mapped_bytes;
+
 bool memory_suffices(size_t bytes, struct err *err)
 {
-    /* The peer may be on this host, and need as much. */
-    const size_t most = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 5 * 2;
-    return bytes <= most ||
-           fail(err, "buffers of %zu MiB exceed two fifths of the host's memory", bytes >> 20);
+    static uint64_t memory_bytes;
+    if (!memory_bytes)
+        memory_bytes = capacity_memory_bytes();
+    if (bytes <= SIZE_MAX - mapped_bytes && mapped_bytes + bytes <= buffer_allowance(memory_bytes))
+        return true;
+    const bool limited = capacity_cgroup_bytes("/proc/self") == memory_bytes;
+    return fail(err, "buffers of %zu MiB exceed two fifths of %s, %" PRIu64 " MiB; %s",
+                (mapped_bytes >> 20) + (bytes >> 20),
+                limited ? "the job's memory limit" : "the host's memory", memory_bytes >> 20,
+                limited ? "ask the scheduler for more, or lower the size" : "lower the size");
 }
 
 static bool map_pages(struct buffer *buffer, size_t bytes, enum pages pages, struct err *err)
 {
-    const bool large = pages > PAGES_NORMAL || (pages == PAGES_AUTO && bytes >= HUGE_PAGE / 8);
-    const size_t align = large ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
+    const bool large =
+        pages > PAGES_NORMAL || (pages == PAGES_AUTO && bytes >= HUGE_PAGE_BYTES / 8);
+    const size_t align = large ? HUGE_PAGE_BYTES : (size_t)sysconf(_SC_PAGESIZE);
     const size_t slack = pages == PAGES_HUGE ? 0 : align;
     bytes = roundup(bytes, align);
     char *mapped =
@@ -34,13 +46,14 @@ static bool map_pages(struct buffer *buffer, size_t bytes, enum pages pages, str
     if (mapped == MAP_FAILED && pages == PAGES_HUGE)
         return fail_unable(err,
                            "the host has not reserved %zu huge pages of 2 MiB; see vm.nr_hugepages",
-                           bytes / HUGE_PAGE);
+                           bytes / HUGE_PAGE_BYTES);
     if (mapped == MAP_FAILED)
         return fail(err, "cannot map %s of buffers: %m", format_size(bytes).text);
     const size_t head = roundup((uintptr_t)mapped, align) - (uintptr_t)mapped;
     munmap(mapped, head);
     munmap(mapped + head + bytes, slack - head);
     *buffer = (struct buffer){mapped + head, bytes};
+    mapped_bytes += bytes;
     madvise(buffer->base, bytes, pages == PAGES_NORMAL ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
     return true;
 }
@@ -58,9 +71,9 @@ static size_t slice_bytes(struct buffer buffer, const struct test *test)
 {
     const size_t nodes =
         test->numa == NUMA_SLICED ? MAX(numa_bitmask_weight(numa_all_nodes_ptr), 1) : 1;
-    const bool large = buffer.bytes % HUGE_PAGE == 0 &&
-                       (buffer.bytes >= nodes * HUGE_PAGE || test->pages == PAGES_HUGE);
-    const size_t page = large ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
+    const bool large = buffer.bytes % HUGE_PAGE_BYTES == 0 &&
+                       (buffer.bytes >= nodes * HUGE_PAGE_BYTES || test->pages == PAGES_HUGE);
+    const size_t page = large ? HUGE_PAGE_BYTES : (size_t)sysconf(_SC_PAGESIZE);
     return roundup(howmany(buffer.bytes, nodes), page);
 }
 
@@ -70,7 +83,8 @@ static int node_for(struct buffer buffer, size_t offset, const struct test *test
     switch (test->numa) {
     case NUMA_NODE: return (int)test->node;
     case NUMA_MATRIX: return (int)get_int(end, "memory_node");
-    case NUMA_SLICED: return nth_node(offset / slice_bytes(buffer, test));
+    case NUMA_SLICED:
+        return buffer_follows_threads(test) ? -1 : nth_node(offset / slice_bytes(buffer, test));
     default: return -1;
     }
 }
@@ -98,18 +112,44 @@ static bool bind_nodes(struct buffer buffer, const struct test *test, const json
     return ok;
 }
 
+static int nearest_node(void)
+{
+    const int own = numa_node_of_cpu(sched_getcpu());
+    int best = nth_node(0);
+    for (int node = 0; own >= 0 && node <= numa_max_node(); node++)
+        if (numa_bitmask_isbitset(numa_all_nodes_ptr, (unsigned)node) &&
+            (node == own || numa_distance(own, node) < numa_distance(own, best)))
+            best = node;
+    return best;
+}
+
+bool buffer_bind_here(struct buffer part, const struct test *test, struct err *err)
+{
+    const size_t page = test->pages == PAGES_HUGE ? HUGE_PAGE_BYTES : (size_t)sysconf(_SC_PAGESIZE);
+    const uintptr_t start = roundup((uintptr_t)part.base, page),
+                    end = roundup((uintptr_t)part.base + part.bytes, page);
+    struct bitmask *one = numa_bitmask_setbit(numa_allocate_nodemask(), (unsigned)nearest_node());
+    const bool ok =
+        mbind((void *)start, end - start, MPOL_BIND, one->maskp, one->size + 1, 0) == 0 ||
+        fail_unable(err, "cannot place memory on NUMA nodes: %m");
+    numa_bitmask_free(one);
+    return ok;
+}
+
 bool buffer_map(struct buffer *buffer, size_t bytes, const struct test *test, const json_t *end,
                 struct err *err)
 {
     return memory_suffices(bytes, err) &&
            map_pages(buffer, MAX(bytes, 1), test ? test->pages : PAGES_AUTO, err) &&
-           (!test || test->numa == NUMA_LOCAL || bind_nodes(*buffer, test, end, err));
+           (!test || test->numa == NUMA_LOCAL || buffer_follows_threads(test) ||
+            bind_nodes(*buffer, test, end, err));
 }
 
 void buffer_unmap(struct buffer *buffer)
 {
     if (buffer->base)
         munmap(buffer->base, buffer->bytes);
+    mapped_bytes -= buffer->bytes;
     *buffer = (struct buffer){0};
 }
 
@@ -178,7 +218,7 @@ bool buffer_inspect(struct buffer buffer, const struct test *test, const json_t 
     const int node = node_of(buffer.base);
     if (node >= 0)
         json_object_set_new(details, "memory_node", json_integer(node));
-    if (test->pages != PAGES_AUTO || buffer.bytes >= HUGE_PAGE)
+    if (test->pages != PAGES_AUTO || buffer.bytes >= HUGE_PAGE_BYTES)
         inspect_pages(buffer, details);
     return test->numa == NUMA_LOCAL || inspect_nodes(buffer, test, end, details, err);
 }

@@ -3,6 +3,8 @@
 
 #include "perf/spec/test.h"
 
+#define HUGE_PAGE_BYTES (2 << 20)
+
 struct buffer {
     char *base;
     size_t bytes;
@@ -21,10 +23,21 @@ static inline bool buffer_is_particular(const struct test *test)
     return test->pages != PAGES_AUTO || test->numa != NUMA_LOCAL;
 }
 
+/* Whether a row's threads each place their own slice, with buffer_bind_here(). */
+static inline bool buffer_follows_threads(const struct test *test)
+{
+    return test->numa == NUMA_SLICED && test->transport == TRANSPORT_memory && test->threads > 1;
+}
+
+/* Binds the untouched pages that start within `part` to the node of the calling thread's CPU, or to
+ * the nearest node whose memory the job may use. */
+bool buffer_bind_here(struct buffer part, const struct test *test, struct err *err);
+
 /* Adds to `details` the pages and nodes that touched memory really has. Fails if it is not on the
  * nodes that were asked for. */
 bool buffer_inspect(struct buffer buffer, const struct test *test, const json_t *end,
                     json_t *details, struct err *err);
 
-/* Refuses a size that would bring the out-of-memory killer down on the host. */
+/* Refuses a size that, with the buffers already mapped, would bring the out-of-memory killer down
+ * on the job. */
 bool memory_suffices(size_t bytes, struct err *err);

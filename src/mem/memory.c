@@ -1,5 +1,6 @@
 /* Rows on a host's memory. The threads share one array, a slice each, and a message is one pass
  * over it. For op chase, a message is one load. */
+#include "host/capacity.h"
 #include "loop/solo.h"
 #include "mem/sum.h"
 #include "mem/summand.h"
@@ -109,23 +110,57 @@ static size_t slice_start(const struct link *link, size_t thread)
                                          : link->size / link->test->threads * thread / LINE * LINE;
 }
 
+/* Slices that go to their threads' nodes must not share a huge page, so they lie this far apart. 0
+ * where they touch, which OpenMP needs. */
+static size_t slice_pitch(const struct link *link)
+{
+    const struct test *test = link->test;
+    if (!buffer_follows_threads(test) || test->kernel == KERNEL_OPENMP)
+        return 0;
+    size_t longest = 1;
+    for (size_t thread = 0; thread < test->threads; thread++)
+        longest = MAX(longest, slice_start(link, thread + 1) - slice_start(link, thread));
+    return roundup(longest, HUGE_PAGE_BYTES);
+}
+
+/* Returns the place in `whole` from which this thread's offset counts, or NULL. */
+static char *take_slice(struct memory_link *memory, struct buffer whole)
+{
+    const struct link *link = &memory->link;
+    const size_t pitch = slice_pitch(link);
+    const struct buffer part = {whole.base + (pitch ? pitch * link->thread : memory->offset),
+                                pitch ? pitch : memory->bytes};
+    if (buffer_follows_threads(link->test) && !buffer_bind_here(part, link->test, link->err))
+        return NULL;
+    /* A page that was never written would read as lying on any node. */
+    memset(part.base + memory->bytes, 0, part.bytes - memory->bytes);
+    return part.base - memory->offset;
+}
+
+static bool map_arrays(struct memory_link *memory)
+{
+    const struct link *link = &memory->link;
+    const struct test *test = link->test;
+    const size_t bytes = MAX(link->size, slice_pitch(link) * test->threads);
+    return memory_suffices(bytes * (test->op == OP_COPY ? 2 : 1), link->err) &&
+           buffer_map(&memory->whole, bytes, test, link->end, link->err) &&
+           (test->op != OP_COPY || buffer_map(&memory->copy, bytes, test, link->end, link->err));
+}
+
 /* Each link is opened on its own CPU, and so its slice is first touched there. */
 static bool memory_open(struct link *link, json_t *address)
 {
     struct memory_link *memory = memory_of(link), *first = memory_of(link->first);
     const struct test *test = link->test;
-    if (memory == first &&
-        !(memory_suffices(link->size * (test->op == OP_COPY ? 2 : 1), link->err) &&
-          buffer_map(&memory->whole, link->size, test, link->end, link->err) &&
-          (test->op != OP_COPY ||
-           buffer_map(&memory->copy, link->size, test, link->end, link->err))))
+    if (memory == first && !map_arrays(memory))
         return false;
     link->payload.slots = 1;
     link->buffer = first->whole;
-    memory->array = first->whole.base;
-    memory->target = first->copy.base;
     memory->offset = slice_start(link, link->thread);
     memory->bytes = slice_start(link, link->thread + 1) - memory->offset;
+    if (!(memory->array = take_slice(memory, first->whole)) ||
+        (test->op == OP_COPY && !(memory->target = take_slice(memory, first->copy))))
+        return false;
     if (test->op == OP_CHASE)
         return lay_chase(memory);
     if (test->op != OP_SUM) {
@@ -202,12 +237,24 @@ static void memory_close(struct link *link)
     buffer_unmap(&memory_of(link)->copy);
 }
 
-/* The cells of the NUMA matrix: each node that has CPUs, against each that has memory. */
+static bool shares_a_cpu(const char *list, const cpu_set_t *allowed)
+{
+    cpu_set_t cpus;
+    if (!parse_cpus(list, &cpus, &(struct err){0}))
+        return false;
+    CPU_AND(&cpus, &cpus, allowed);
+    return CPU_COUNT(&cpus) > 0;
+}
+
+/* The cells of the NUMA matrix: each node that has CPUs for the job, against each that has memory
+ * for it. */
 static bool memory_discover(json_t *devices, struct err *err)
 {
+    const cpu_set_t allowed = capacity_cpus();
     for (int node = 0; node <= numa_max_node(); node++) {
         const struct line cpus = sysfs_line("/sys/devices/system/node/node%d/cpulist", node);
-        for (int other = 0; *cpus.text && other <= numa_max_node(); other++)
+        const bool usable = shares_a_cpu(cpus.text, &allowed);
+        for (int other = 0; usable && other <= numa_max_node(); other++)
             if (numa_bitmask_isbitset(numa_all_nodes_ptr, (unsigned)other))
                 json_array_append_new(devices, json_pack("{so ss ss si}", "device",
                                                          json_sprintf("cpu%d-mem%d", node, other),
