@@ -1,18 +1,22 @@
 // perftest-cuda.so. The sums return their result to the host, so that all are timed alike.
 #include "mem/cuda_module.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cub/device/device_reduce.cuh>
-#include <thrust/execution_policy.h>
+#include <numeric>
 #include <thrust/reduce.h>
+#include <thrust/system/cuda/execution_policy.h>
+#include <thrust/system_error.h>
 
 namespace
 {
 constexpr int SUM_THREADS = 512;
+constexpr int SUM_BLOCKS_MAX = 2048;
 constexpr int WARP = 32;
 constexpr int GROUP_ITEMS = 64;
-// The scratch memory starts with the sum. What follows must stay aligned for CUB.
+// CUB's scratch memory starts with the sum. What follows must stay aligned.
 constexpr size_t SCRATCH_HEAD = 256;
 
 const char *why(cudaError_t status)
@@ -27,9 +31,10 @@ __device__ float warp_sum(float value)
     return value;
 }
 
-// Each thread keeps four 16-byte loads in flight. The array is aligned as cudaMalloc() left it.
+// Each thread keeps four 16-byte loads in flight, and each block leaves one partial sum. The array
+// is aligned as cudaMalloc() left it.
 __global__ void __launch_bounds__(SUM_THREADS)
-    sum_kernel(const float *__restrict__ array, size_t count, double *total)
+    sum_kernel(const float *__restrict__ array, size_t count, float *partials)
 {
     __shared__ float warps[SUM_THREADS / WARP];
     const float4 *quads = reinterpret_cast<const float4 *>(array);
@@ -48,22 +53,28 @@ __global__ void __launch_bounds__(SUM_THREADS)
     if (threadIdx.x < WARP) {
         sum = warp_sum(threadIdx.x < SUM_THREADS / WARP ? warps[threadIdx.x] : 0);
         if (threadIdx.x == 0)
-            atomicAdd(total, double(sum));
+            partials[blockIdx.x] = sum;
     }
 }
 
+// As many blocks as the GPU runs at once. Any more would run afterwards, on a GPU that is part
+// idle.
 const char *sum_by_warps(const float *array, size_t count, void **scratch, double *sum)
 {
-    int device = 0, processors = 0;
-    cudaError_t status = *scratch ? cudaSuccess : cudaMalloc(scratch, SCRATCH_HEAD);
+    float partials[SUM_BLOCKS_MAX];
+    int device = 0, processors = 0, threads = 0;
+    cudaError_t status = *scratch ? cudaSuccess : cudaMalloc(scratch, sizeof partials);
     if (status || (status = cudaGetDevice(&device)) ||
         (status = cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device)) ||
-        (status = cudaMemsetAsync(*scratch, 0, sizeof(double))))
+        (status = cudaDeviceGetAttribute(&threads, cudaDevAttrMaxThreadsPerMultiProcessor, device)))
         return why(status);
-    int blocks = 4 * processors;
-    sum_kernel<<<blocks, SUM_THREADS>>>(array, count, static_cast<double *>(*scratch));
-    status = cudaGetLastError();
-    return why(status ? status : cudaMemcpy(sum, *scratch, sizeof(double), cudaMemcpyDeviceToHost));
+    const int blocks = std::min(threads / SUM_THREADS * processors, SUM_BLOCKS_MAX);
+    sum_kernel<<<blocks, SUM_THREADS>>>(array, count, static_cast<float *>(*scratch));
+    if ((status = cudaGetLastError()) ||
+        (status = cudaMemcpy(partials, *scratch, blocks * sizeof(float), cudaMemcpyDeviceToHost)))
+        return why(status);
+    *sum = std::accumulate(partials, partials + blocks, 0.0);
+    return nullptr;
 }
 
 const char *sum_by_cub(const float *array, size_t count, void **scratch, double *sum)
@@ -80,16 +91,42 @@ const char *sum_by_cub(const float *array, size_t count, void **scratch, double 
     return why(status);
 }
 
+// Left to itself, Thrust calls cudaMalloc() and cudaFree() in every sum. It asks for one block at a
+// time, whose size depends only on the count.
+struct kept_scratch {
+    using value_type = char;
+    void **scratch;
+
+    char *allocate(std::ptrdiff_t bytes)
+    {
+        if (!*scratch && cudaMalloc(scratch, bytes))
+            throw std::bad_alloc();
+        return static_cast<char *>(*scratch);
+    }
+
+    void deallocate(char *, size_t)
+    {
+    }
+};
+
+const char *sum_by_thrust(const float *array, size_t count, void **scratch, double *sum)
+{
+    kept_scratch allocator = {scratch};
+    try {
+        *sum = thrust::reduce(thrust::cuda::par(allocator), array, array + count, 0.0F);
+        return nullptr;
+    } catch (const thrust::system_error &error) {
+        return why(cudaError_t(error.code().value()));
+    } catch (const std::bad_alloc &) {
+        return why(cudaErrorMemoryAllocation);
+    }
+}
+
 const char *sum(cuda_sum kind, const float *array, size_t count, void **scratch, double *result)
 {
-    if (kind != CUDA_SUM_THRUST)
-        return (kind == CUDA_SUM_WARP ? sum_by_warps : sum_by_cub)(array, count, scratch, result);
-    try {
-        *result = thrust::reduce(thrust::device, array, array + count, 0.0F);
-        return nullptr;
-    } catch (const std::exception &) {
-        return "Thrust's reduction failed";
-    }
+    return (kind == CUDA_SUM_WARP  ? sum_by_warps
+            : kind == CUDA_SUM_CUB ? sum_by_cub
+                                   : sum_by_thrust)(array, count, scratch, result);
 }
 
 // What io/request.h needs of a work group.
@@ -114,8 +151,11 @@ __device__ void group_signal(uint32_t *word, uint32_t value)
 
 __device__ void group_await(const uint32_t *word, uint32_t value)
 {
-    while (*static_cast<const volatile uint32_t *>(word) != value)
+    while (*static_cast<const volatile uint32_t *>(word) != value) {
+#if __CUDA_ARCH__ >= 700
         __nanosleep(500);
+#endif
+    }
 }
 
 // The host rewrites the staging memory behind the GPU's caches, so loads must not use them.
