@@ -31,12 +31,23 @@ static void on_completion(uct_completion_t *completion)
 {
 }
 
+/* cuda_ipc is listed as shared memory, but reaches only a GPU's. It gives a null handle for the
+ * host's, and crashes on that handle later. */
+static bool reaches_host_memory(const struct uct_link *uct)
+{
+    uct_md_attr_t attr;
+    return ucx_check(uct_md_query(uct->resource.md, &attr), "cannot query the domain",
+                     uct->link.err) &&
+           (attr.cap.access_mem_types & UCS_BIT(UCS_MEMORY_TYPE_HOST) ||
+            fail_unable(uct->link.err, "no access to host memory"));
+}
+
 static bool open_iface(struct uct_link *uct)
 {
     struct err *err = uct->link.err;
     const uct_tl_resource_desc_t *desc = &uct->resource.desc;
     uct_iface_config_t *config;
-    if (!ucx_find(uct->link.end, &uct->resource, err) ||
+    if (!ucx_find(uct->link.end, &uct->resource, err) || !reaches_host_memory(uct) ||
         !ucx_check(ucs_async_context_create(UCS_ASYNC_MODE_THREAD_SPINLOCK, &uct->async),
                    "cannot make an async context", err) ||
         !ucx_check(uct_worker_create(uct->async, UCS_THREAD_MODE_SINGLE, &uct->worker),

@@ -1,11 +1,14 @@
 /* Stands in for the CUDA module with host memory, so that the worker's side of it runs without a
- * GPU. It shows nothing about the kernels. With STAND_IN_SKIPS set, its sum skips an element. */
+ * GPU. It shows nothing about the kernels. With STAND_IN_SKIPS set, its sum skips an element.
+ * Preloaded, it also makes each UCT domain reach only GPU memory, as cuda_ipc's does. */
 #include "mem/cuda_module.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uct/api/uct.h>
 
 #define GROUP_FUNCTION
 #define group_leads() 1
@@ -73,3 +76,11 @@ static const char *run_groups(const struct workload *workload)
 
 const struct cuda_module CUDA_MODULE_SYMBOL = {count, describe, choose, allocate, free,
                                                pin,   unpin,    copy,   sum,      run_groups};
+
+ucs_status_t uct_md_query(uct_md_h md, uct_md_attr_t *attr)
+{
+    __typeof__(uct_md_query) *real = (__typeof__(real))dlsym(RTLD_NEXT, "uct_md_query");
+    const ucs_status_t status = real(md, attr);
+    attr->cap.access_mem_types = UCS_BIT(UCS_MEMORY_TYPE_CUDA);
+    return status;
+}

@@ -41,3 +41,10 @@ class Gpu(Test):
         self.assertEqual(len([case for case in run.cases if case["tl"] != "opencl"]), 8)
         run = self.launch("run", "gpu", "--only", "gpu sum cub", *SMALL, env={**STAND_IN, "STAND_IN_SKIPS": "1"}, status=3)
         self.assertError(run.cases[0], "wrong data")
+
+    def test_transport_that_reaches_only_gpu_memory_skips(self):
+        row = dict(transport="uct", tl="pos*", op="put", metric="bandwidth")
+        spec = self.spec(row, dict(row, env={"LD_PRELOAD": str(BUILD / "test/system/perftest-cuda.so")}))
+        plain, gpu_only = self.launch("run", spec, *QUICK).cases
+        self.assertMeasured([plain])
+        self.assertEqual((gpu_only["verdict"], gpu_only["reason"]), ("skip", "no access to host memory"))
