@@ -1,5 +1,6 @@
 # Each GPU. Rows that need a GPU, a driver or a CUDA build of UCX skip where there is none.
 version: 1
+# A sum's array is several times any GPU's cache.
 defaults: {transport: gpu, op: sum, size: 1GiB}
 tests:
   - {name: gpu sum warp,    tl: cuda, kernel: warp}
@@ -8,12 +9,12 @@ tests:
   - {name: gpu upload,      op: upload,   size: 64MiB}
   - {name: gpu download,    op: download, size: 64MiB}
 
-  - {name: opencl sum tree 64,     tl: opencl, size: 64MiB, kernel: tree,    group_size: 64}
-  - {name: opencl sum tree 256,    tl: opencl, size: 64MiB, kernel: tree,    group_size: 256}
-  - {name: opencl sum strided 64,  tl: opencl, size: 64MiB, kernel: strided, group_size: 64}
-  - {name: opencl sum strided 256, tl: opencl, size: 64MiB, kernel: strided, group_size: 256}
-  - {name: opencl sum vector 64,   tl: opencl, size: 64MiB, kernel: vector,  group_size: 64}
-  - {name: opencl sum vector 256,  tl: opencl, size: 64MiB, kernel: vector,  group_size: 256}
+  - {name: opencl sum tree 64,     tl: opencl, kernel: tree,    group_size: 64}
+  - {name: opencl sum tree 256,    tl: opencl, kernel: tree,    group_size: 256}
+  - {name: opencl sum strided 64,  tl: opencl, kernel: strided, group_size: 64}
+  - {name: opencl sum strided 256, tl: opencl, kernel: strided, group_size: 256}
+  - {name: opencl sum vector 64,   tl: opencl, kernel: vector,  group_size: 64}
+  - {name: opencl sum vector 256,  tl: opencl, kernel: vector,  group_size: 256}
 
   - {name: gpu tag latency, transport: ucp,  memory: cuda, tl: auto, op: tag, size: 8,    metric: latency}
   - {name: gpu tag bw,      transport: ucp,  memory: cuda, tl: auto, op: tag, size: 4MiB, metric: bandwidth}

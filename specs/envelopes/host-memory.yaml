@@ -15,4 +15,4 @@ limits:
     limits:
       - {name: "gpu sum *",                  size: 1GiB,  min: 50 GB/s}
       - {name: [gpu upload, gpu download],   size: 64MiB, min: 1 GB/s}
-      - {name: "opencl sum *",               size: 64MiB, min: 20 MB/s}
+      - {name: "opencl sum *",               size: 1GiB,  min: 20 MB/s}

@@ -65,6 +65,7 @@ void twin_close(struct twin *twin)
 }
 
 struct cuda_state {
+    struct buffer host;
     struct twin twin;
     void *scratch;
 };
@@ -93,7 +94,11 @@ static void cuda_discover(json_t *devices)
 static bool cuda_open(struct gpu_link *gpu)
 {
     struct cuda_state *state = gpu->state = xcalloc(1, sizeof *state);
-    return twin_open(&state->twin, (int)get_int(gpu->link.end, "number"), gpu->host, gpu->link.err);
+    if (!buffer_map(&state->host, gpu->link.size, NULL, NULL, gpu->link.err))
+        return false;
+    gpu->host = state->host.base;
+    return twin_open(&state->twin, (int)get_int(gpu->link.end, "number"), state->host,
+                     gpu->link.err);
 }
 
 static bool cuda_copy(struct gpu_link *gpu, bool upload)
@@ -118,6 +123,7 @@ static void cuda_close(struct gpu_link *gpu)
     if (state->scratch)
         state->twin.cuda->release(state->scratch);
     twin_close(&state->twin);
+    buffer_unmap(&state->host);
     free(state);
 }
 

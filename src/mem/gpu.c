@@ -33,7 +33,7 @@ static bool gpu_discover(json_t *devices, struct err *err)
 static bool load_summand(struct gpu_link *gpu, enum summand kind)
 {
     const size_t count = gpu->link.size / sizeof(float);
-    gpu->exact = summand_fill((float *)gpu->host.base, 0, count, count, kind);
+    gpu->exact = summand_fill((float *)gpu->host, 0, count, count, kind);
     return gpu->api->copy(gpu, true);
 }
 
@@ -48,7 +48,7 @@ static bool gpu_open(struct link *link, json_t *address)
     if (gpu->kernel < api->first_kernel || gpu->kernel > api->last_kernel)
         return fail_unable(link->err, "%s has no kernel %s", get_text(link->end, "tl"),
                            kernel_names[gpu->kernel]);
-    if (!buffer_map(&gpu->host, link->size, NULL, NULL, link->err) || !api->open(gpu))
+    if (!memory_suffices(link->size, link->err) || !api->open(gpu))
         return false;
     if (test->op != OP_SUM)
         return true;
@@ -65,11 +65,11 @@ static bool gpu_prepare(struct link *link, const struct leg *leg)
     gpu->result = -1;
     if (link->test->op == OP_SUM)
         return true;
-    pattern_fill(gpu->host.base, link->size, leg->seed, 0);
+    pattern_fill(gpu->host, link->size, leg->seed, 0);
     if (link->test->op == OP_UPLOAD)
         return true;
     const bool ok = gpu->api->copy(gpu, true);
-    memset(gpu->host.base, 0, link->size);
+    memset(gpu->host, 0, link->size);
     return ok;
 }
 
@@ -87,11 +87,11 @@ static bool gpu_verify(struct link *link, const struct leg *leg)
             rounding_bound(GPU_TREE_ADDITIONS + (double)link->size / sizeof(float) / GPU_ITEMS_MIN,
                            false));
     if (link->test->op == OP_UPLOAD) {
-        memset(gpu->host.base, 0, link->size);
+        memset(gpu->host, 0, link->size);
         if (!gpu->api->copy(gpu, false))
             return false;
     }
-    const size_t good = pattern_mismatch(gpu->host.base, link->size, leg->seed, 0);
+    const size_t good = pattern_mismatch(gpu->host, link->size, leg->seed, 0);
     return good == link->size || fail(link->err, "wrong data at offset %zu", good);
 }
 
@@ -100,7 +100,6 @@ static void gpu_close(struct link *link)
     struct gpu_link *gpu = gpu_of(link);
     if (gpu->state)
         gpu->api->close(gpu);
-    buffer_unmap(&gpu->host);
 }
 
 const struct backend gpu_backend = {

@@ -7,7 +7,7 @@ struct gpu_link {
     struct link link;
     const struct gpu_api *api;
     void *state; /* the API's own */
-    struct buffer host;
+    char *host;  /* the array's side on the host, which the API has pinned */
     enum kernel kernel;
     double result, exact;
 };
@@ -17,7 +17,8 @@ struct gpu_api {
     void (*discover)(json_t *devices);
     enum kernel first_kernel, last_kernel, best_kernel;
 
-    /* Makes an array of the link's size on the end's device. Each sets `link.err` on failure. */
+    /* Makes an array of the link's size on the end's device, and `host`. Each sets `link.err` on
+     * failure. */
     bool (*open)(struct gpu_link *gpu);
     bool (*copy)(struct gpu_link *gpu, bool upload);
     bool (*sum)(struct gpu_link *gpu);

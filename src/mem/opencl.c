@@ -43,13 +43,18 @@ static const char source[] =
     "    reduce(sum.x + sum.y + sum.z + sum.w, out, part);\n"
     "}\n";
 
+struct pass {
+    cl_kernel kernel;
+    cl_mem partials;
+    size_t groups;
+};
+
 struct opencl {
     cl_context context;
     cl_command_queue queue;
     cl_program program;
-    cl_kernel kernel;
-    cl_mem array, partials;
-    size_t groups;
+    cl_mem array, pinned;
+    struct pass passes[2], *last;
     float *sums;
 };
 
@@ -87,40 +92,66 @@ static bool check(const struct gpu_link *gpu, cl_int status, const char *what)
     return status == CL_SUCCESS || fail(gpu->link.err, "OpenCL cannot %s: error %d", what, status);
 }
 
-static bool build_kernel(struct gpu_link *gpu, cl_device_id device)
+static bool add_pass(struct gpu_link *gpu, cl_device_id device, enum kernel kernel, cl_mem array,
+                     cl_ulong count)
 {
     struct opencl *cl = gpu->state;
-    const cl_ulong count = gpu->link.size / sizeof(float);
+    struct pass *pass = cl->last = cl->last ? cl->last + 1 : cl->passes;
     const size_t width = gpu->link.test->group_size;
     char name[32];
     size_t most = 0;
     cl_int status;
-    snprintf(name, sizeof name, "sum_%s", kernel_names[gpu->kernel]);
-    cl->program =
-        clCreateProgramWithSource(cl->context, 1, (const char *[]){source}, NULL, &status);
-    if (!check(gpu, status, "read the kernels") ||
-        !check(gpu, clBuildProgram(cl->program, 1, &device, "", NULL, NULL), "build the kernels"))
-        return false;
-    cl->kernel = clCreateKernel(cl->program, name, &status);
+    snprintf(name, sizeof name, "sum_%s", kernel_names[kernel]);
+    pass->kernel = clCreateKernel(cl->program, name, &status);
     if (!check(gpu, status, "find the kernel"))
         return false;
-    clGetKernelWorkGroupInfo(cl->kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most,
+    clGetKernelWorkGroupInfo(pass->kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most,
                              NULL);
     if (width > most)
         return fail_unable(gpu->link.err, "the device's work groups have at most %zu items", most);
-    cl->groups =
-        howmany(gpu->kernel == KERNEL_TREE ? count : MIN(MAX(count, 4), LOOPING_ITEMS), width);
-    cl->sums = xcalloc(cl->groups, sizeof(float));
-    cl->partials =
-        clCreateBuffer(cl->context, CL_MEM_WRITE_ONLY, cl->groups * sizeof(float), NULL, &status);
+    pass->groups =
+        howmany(kernel == KERNEL_TREE ? count : MIN(MAX(count, 4), LOOPING_ITEMS), width);
+    pass->partials =
+        clCreateBuffer(cl->context, CL_MEM_READ_WRITE, pass->groups * sizeof(float), NULL, &status);
     return check(gpu, status, "allocate") &&
-           check(gpu, clSetKernelArg(cl->kernel, 0, sizeof(cl_mem), &cl->array),
-                 "pass the array") &&
-           check(gpu, clSetKernelArg(cl->kernel, 1, sizeof count, &count), "pass the count") &&
-           check(gpu, clSetKernelArg(cl->kernel, 2, sizeof(cl_mem), &cl->partials),
+           check(gpu, clSetKernelArg(pass->kernel, 0, sizeof(cl_mem), &array), "pass the array") &&
+           check(gpu, clSetKernelArg(pass->kernel, 1, sizeof count, &count), "pass the count") &&
+           check(gpu, clSetKernelArg(pass->kernel, 2, sizeof(cl_mem), &pass->partials),
                  "pass the sums") &&
-           check(gpu, clSetKernelArg(cl->kernel, 3, width * sizeof(float), NULL),
+           check(gpu, clSetKernelArg(pass->kernel, 3, width * sizeof(float), NULL),
                  "get local memory");
+}
+
+/* A tree's partial sums grow with the array. The host would take longer to fetch and add them than
+ * the device took to make them, so a second pass does that. */
+static bool build_passes(struct gpu_link *gpu, cl_device_id device)
+{
+    struct opencl *cl = gpu->state;
+    cl_int status;
+    cl->program =
+        clCreateProgramWithSource(cl->context, 1, (const char *[]){source}, NULL, &status);
+    if (!check(gpu, status, "read the kernels") ||
+        !check(gpu, clBuildProgram(cl->program, 1, &device, "", NULL, NULL), "build the kernels") ||
+        !add_pass(gpu, device, gpu->kernel, cl->array, gpu->link.size / sizeof(float)))
+        return false;
+    if (cl->last->groups * gpu->link.test->group_size > LOOPING_ITEMS &&
+        !add_pass(gpu, device, KERNEL_VECTOR, cl->last->partials, cl->last->groups))
+        return false;
+    cl->sums = xcalloc(cl->last->groups, sizeof(float));
+    return true;
+}
+
+/* OpenCL has no call that pins memory, but drivers pin what they allocate on the host. Any other
+ * memory they copy twice. */
+static bool allocate_host(struct gpu_link *gpu)
+{
+    struct opencl *cl = gpu->state;
+    cl_int status;
+    cl->pinned = clCreateBuffer(cl->context, CL_MEM_ALLOC_HOST_PTR, gpu->link.size, NULL, &status);
+    if (status == CL_SUCCESS)
+        gpu->host = clEnqueueMapBuffer(cl->queue, cl->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                       0, gpu->link.size, 0, NULL, NULL, &status);
+    return check(gpu, status, "allocate host memory");
 }
 
 static bool opencl_open(struct gpu_link *gpu)
@@ -143,8 +174,8 @@ static bool opencl_open(struct gpu_link *gpu)
     if (!check(gpu, status, "make a queue"))
         return false;
     cl->array = clCreateBuffer(cl->context, CL_MEM_READ_WRITE, gpu->link.size, NULL, &status);
-    return check(gpu, status, "allocate") &&
-           (gpu->link.test->op != OP_SUM || build_kernel(gpu, devices[number]));
+    return check(gpu, status, "allocate") && allocate_host(gpu) &&
+           (gpu->link.test->op != OP_SUM || build_passes(gpu, devices[number]));
 }
 
 /* A blocking write may return once the data has only left the host's buffer. */
@@ -153,10 +184,10 @@ static bool opencl_copy(struct gpu_link *gpu, bool upload)
     struct opencl *cl = gpu->state;
     const size_t size = gpu->link.size;
     return check(gpu,
-                 upload ? clEnqueueWriteBuffer(cl->queue, cl->array, CL_FALSE, 0, size,
-                                               gpu->host.base, 0, NULL, NULL)
-                        : clEnqueueReadBuffer(cl->queue, cl->array, CL_FALSE, 0, size,
-                                              gpu->host.base, 0, NULL, NULL),
+                 upload ? clEnqueueWriteBuffer(cl->queue, cl->array, CL_FALSE, 0, size, gpu->host,
+                                               0, NULL, NULL)
+                        : clEnqueueReadBuffer(cl->queue, cl->array, CL_FALSE, 0, size, gpu->host, 0,
+                                              NULL, NULL),
                  "copy") &&
            check(gpu, clFinish(cl->queue), "finish a copy");
 }
@@ -164,18 +195,22 @@ static bool opencl_copy(struct gpu_link *gpu, bool upload)
 static bool opencl_sum(struct gpu_link *gpu)
 {
     struct opencl *cl = gpu->state;
-    const size_t width = gpu->link.test->group_size, items = cl->groups * width;
-    if (!check(
-            gpu,
-            clEnqueueNDRangeKernel(cl->queue, cl->kernel, 1, NULL, &items, &width, 0, NULL, NULL),
-            "start the kernel") ||
-        !check(gpu,
-               clEnqueueReadBuffer(cl->queue, cl->partials, CL_TRUE, 0, cl->groups * sizeof(float),
-                                   cl->sums, 0, NULL, NULL),
+    const size_t width = gpu->link.test->group_size;
+    for (const struct pass *pass = cl->passes; pass <= cl->last; pass++) {
+        const size_t items = pass->groups * width;
+        if (!check(gpu,
+                   clEnqueueNDRangeKernel(cl->queue, pass->kernel, 1, NULL, &items, &width, 0, NULL,
+                                          NULL),
+                   "start the kernel"))
+            return false;
+    }
+    if (!check(gpu,
+               clEnqueueReadBuffer(cl->queue, cl->last->partials, CL_TRUE, 0,
+                                   cl->last->groups * sizeof(float), cl->sums, 0, NULL, NULL),
                "read the sums"))
         return false;
     double total = 0;
-    for (size_t i = 0; i < cl->groups; i++)
+    for (size_t i = 0; i < cl->last->groups; i++)
         total += cl->sums[i];
     gpu->result = total;
     return true;
@@ -185,9 +220,16 @@ static bool opencl_sum(struct gpu_link *gpu)
 static void opencl_close(struct gpu_link *gpu)
 {
     struct opencl *cl = gpu->state;
-    clReleaseMemObject(cl->partials);
+    if (gpu->host) {
+        clEnqueueUnmapMemObject(cl->queue, cl->pinned, gpu->host, 0, NULL, NULL);
+        clFinish(cl->queue);
+    }
+    for (size_t i = 0; i < COUNT_OF(cl->passes); i++) {
+        clReleaseMemObject(cl->passes[i].partials);
+        clReleaseKernel(cl->passes[i].kernel);
+    }
+    clReleaseMemObject(cl->pinned);
     clReleaseMemObject(cl->array);
-    clReleaseKernel(cl->kernel);
     clReleaseProgram(cl->program);
     clReleaseCommandQueue(cl->queue);
     clReleaseContext(cl->context);

@@ -35,6 +35,10 @@ class Gpu(Test):
                 self.assertEqual(case["verdict"], "skip", case)
                 self.assertIn("CUDA", case["reason"])
 
+    def test_opencl_sums_of_odd_sizes_in_one_pass_and_two(self):
+        spec = self.spec(dict(kernel="tree"), dict(kernel="vector"), transport="gpu", tl="opencl", op="sum", size=[4, 2052, 1048576, 1048580])
+        self.assertMeasured(self.launch("run", spec, *QUICK).cases)
+
     def test_host_side_of_cuda_against_a_stand_in(self):
         run = self.launch("run", "gpu", "--only", "gpu [!t]*", "--set", "size=256KiB", *QUICK, env=STAND_IN)
         self.assertMeasured(run.cases)
