@@ -154,8 +154,9 @@ if CUDA
 moduledir = $(pkglibdir)
 module_DATA = perftest-cuda.so
 perftest-cuda.so: src/mem/cuda_module.cu src/mem/cuda_module.h src/io/request.h
-	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -I$(srcdir)/src -shared -Xcompiler -fPIC -o $@ $(srcdir)/src/mem/cuda_module.cu
+	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) $(CUDA_FLAGS) -o $@ $(srcdir)/src/mem/cuda_module.cu
 endif
+dist_noinst_DATA = contrib/bench/bare_cuda.cu
 
 SUITES = \
 	specs/default.yaml \

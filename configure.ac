@@ -40,14 +40,6 @@ AC_DEFUN([WANT], [AC_ARG_WITH([$3], [AS_HELP_STRING([--without-$3], [do without 
 WANT([URING], [liburing], [uring])
 WANT([OPENCL], [OpenCL], [opencl])
 
-AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [do without CUDA, even if nvcc is there])])
-AC_ARG_VAR([NVCC], [the CUDA compiler])
-AC_ARG_VAR([NVCCFLAGS], [its flags; by default -O3 -arch=all-major])
-AS_IF([test "$with_cuda" = no || test "$cross_compiling" = yes], [NVCC=],
-    [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH$PATH_SEPARATOR/usr/local/cuda/bin])])
-AS_IF([test "$with_cuda" = yes && test -z "$NVCC"], [AC_MSG_ERROR([nvcc is missing])])
-: ${NVCCFLAGS:=-O3 -arch=all-major}
-AM_CONDITIONAL([CUDA], [test -n "$NVCC"])
 AM_CONDITIONAL([NATIVE], [test "$cross_compiling" != yes])
 
 AC_ARG_ENABLE([tests], [AS_HELP_STRING([--disable-tests], [do without Criterion and the unit tests])])
@@ -56,6 +48,26 @@ AM_CONDITIONAL([UNIT_TESTS], [test "$enable_tests" != no])
 
 AS_IF([test -n "$missing"],
     [AC_MSG_ERROR([missing packages. On Debian and Ubuntu: apt-get install$missing])])
+
+AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [do without CUDA, even if nvcc is there])])
+AC_ARG_VAR([NVCC], [the CUDA compiler])
+AC_ARG_VAR([NVCCFLAGS], [its flags; by default -O3 -arch=all-major])
+AS_IF([test "$with_cuda" = no || test "$cross_compiling" = yes], [NVCC=],
+    [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH$PATH_SEPARATOR/usr/local/cuda/bin])])
+AS_IF([test "$with_cuda" = yes && test -z "$NVCC"], [AC_MSG_ERROR([nvcc is missing])])
+: ${NVCCFLAGS:=-O3 -arch=all-major}
+dnl Only the module itself shows whether nvcc, the host's compiler, CUB and each architecture agree.
+dnl It takes a while, so it is left for make to find.
+AC_SUBST([CUDA_FLAGS], ["-I$srcdir/src -shared -Xcompiler -fPIC"])
+AS_IF([test -n "$NVCC"],
+    [AC_MSG_CHECKING([whether $NVCC builds the CUDA module])
+     AS_IF([$NVCC $NVCCFLAGS $CUDA_FLAGS -o perftest-cuda.so "$srcdir/src/mem/cuda_module.cu" >&AS_MESSAGE_LOG_FD 2>&1],
+        [AC_MSG_RESULT([yes])],
+        [AC_MSG_RESULT([no])
+         AS_IF([test "$with_cuda" = yes], [AC_MSG_ERROR([nvcc cannot build the CUDA module; see config.log])])
+         AC_MSG_WARN([leaving CUDA out; config.log says why, and NVCC or NVCCFLAGS may help])
+         NVCC=])])
+AM_CONDITIONAL([CUDA], [test -n "$NVCC"])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,4 +1,6 @@
-from harness import BUILD, QUICK, Test, mpirun
+import subprocess
+
+from harness import BUILD, QUICK, SOURCE, Test, mpirun
 
 STAND_IN = {"LD_LIBRARY_PATH": str(BUILD / "test/system")}
 SMALL = ["--set", "size=3000004", *QUICK]
@@ -52,3 +54,16 @@ class Gpu(Test):
         plain, gpu_only = self.launch("run", spec, *QUICK).cases
         self.assertMeasured([plain])
         self.assertEqual((gpu_only["verdict"], gpu_only["reason"]), ("skip", "no access to host memory"))
+
+    def test_configure_leaves_out_an_nvcc_that_fails(self):
+        def configure(*options):
+            # From a copy, since Autotools cannot configure beside a tree that was configured in place.
+            return subprocess.run(["./configure", "NVCC=/bin/false", "--disable-tests", *options], cwd=self.folder, text=True, capture_output=True)
+        subprocess.run(["cp", "-R", "configure", "Makefile.in", "config.h.in", "build-aux", "src", self.folder], cwd=SOURCE, check=True)
+        done = configure()
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn("leaving CUDA out", done.stderr)
+        self.assertIn("CUDA: no", done.stdout)
+        done = configure("--with-cuda")
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("nvcc cannot build", done.stderr)
