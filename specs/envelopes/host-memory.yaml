@@ -11,8 +11,16 @@ limits:
       - {name: [memory latency, numa latency],       size: 1GiB,  min: 5 ns,   max: 1.5 us}
 
   - transport: gpu
-    source: a floor that any working GPU, or OpenCL on a CPU, clears; not measured on a GPU
+    source: >-
+      floors meant for the smallest GPU, or OpenCL on a CPU, and ceilings that catch a clock that did
+      not wait for the device; not measured on a GPU
     limits:
-      - {name: "gpu sum *",                  size: 1GiB,  min: 50 GB/s}
-      - {name: [gpu upload, gpu download],   size: 64MiB, min: 1 GB/s}
-      - {name: "opencl sum *",               size: 1GiB,  min: 20 MB/s}
+      - {name: "gpu sum *",                  size: 1GiB,  min: 5 GB/s,   max: 50 TB/s}
+      - {name: [gpu upload, gpu download],   size: 64MiB, min: 500 MB/s, max: 5 TB/s}
+      - {name: "opencl sum *",               size: 1GiB,  min: 20 MB/s,  max: 50 TB/s}
+
+  - transport: ucp
+    source: meant to pass buffers that are staged through the host and sent over TCP; not measured on a GPU
+    limits:
+      - {name: gpu tag latency, size: 8,    max: 1 ms}
+      - {name: gpu tag bw,      size: 4MiB, min: 50 MB/s}
