@@ -14,9 +14,14 @@ libcore_a_SOURCES = \
 	src/perf/base/clock.h \
 	src/perf/base/err.c src/perf/base/err.h \
 	src/perf/base/histogram.c src/perf/base/histogram.h \
-	src/perf/base/json.c src/perf/base/json.h src/perf/base/json_write.c \
+	src/perf/base/json.c src/perf/base/json.h \
+	src/perf/base/list.c src/perf/base/list.h \
 	src/perf/base/pattern.c src/perf/base/pattern.h \
 	src/perf/base/random.h \
+	src/perf/base/record.c src/perf/base/record.h \
+	src/perf/base/record_read.c \
+	src/perf/base/record_write.c \
+	src/perf/base/subnet.c src/perf/base/subnet.h \
 	src/perf/base/sysfs.c src/perf/base/sysfs.h \
 	src/perf/base/text.c src/perf/base/text.h \
 	src/perf/base/units.c src/perf/base/units.h \
@@ -26,89 +31,124 @@ libcore_a_SOURCES = \
 	src/perf/cli/check.c \
 	src/perf/cli/commands.def src/perf/cli/commands.h \
 	src/perf/cli/compare.c \
+	src/perf/cli/inspect.c \
+	src/perf/cli/inventory.c \
 	src/perf/cli/job.c src/perf/cli/job.h \
+	src/perf/cli/launch.c src/perf/cli/launch.h \
 	src/perf/cli/options.c src/perf/cli/options.def src/perf/cli/options.h \
+	src/perf/cli/prepare.c \
 	src/perf/cli/repeat.c src/perf/cli/repeat.h \
 	src/perf/cli/resume.c src/perf/cli/resume.h \
+	src/perf/cli/review.c src/perf/cli/review.h \
+	src/perf/cli/run.c src/perf/cli/run.h \
 	src/perf/cli/runs.c src/perf/cli/runs.h \
+	src/perf/cli/side.c src/perf/cli/side.h \
 	src/perf/cli/ucx_flags.c src/perf/cli/ucx_flags.h \
 	src/perf/judge/blame.c src/perf/judge/blame.h \
-	src/perf/judge/census.c src/perf/judge/census.h \
+	src/perf/judge/coverage.c src/perf/judge/coverage.h \
 	src/perf/judge/differences.c src/perf/judge/differences.h \
+	src/perf/judge/entries.c \
+	src/perf/judge/findings.c \
+	src/perf/judge/groups.c src/perf/judge/groups.h \
+	src/perf/judge/health.c src/perf/judge/health.h \
 	src/perf/judge/history.c src/perf/judge/history.h \
+	src/perf/judge/judge.c src/perf/judge/judge.h \
 	src/perf/judge/limits.c src/perf/judge/limits.h \
 	src/perf/judge/slowdown.c src/perf/judge/slowdown.h \
 	src/perf/judge/stats.c src/perf/judge/stats.h \
 	src/perf/judge/suspects.c src/perf/judge/suspects.h \
-	src/perf/judge/topology.c src/perf/judge/topology.h \
-	src/perf/judge/verdict.c src/perf/judge/verdict.h \
-	src/perf/judge/vet.c src/perf/judge/vet.h \
+	src/perf/judge/validate.c src/perf/judge/validate.h \
+	src/perf/judge/verdict.c \
+	src/perf/model/case.c src/perf/model/case.h \
+	src/perf/model/counters.def \
+	src/perf/model/host.def \
+	src/perf/model/message.def \
+	src/perf/model/model.c src/perf/model/model.h \
+	src/perf/model/rails.c src/perf/model/rails.h \
+	src/perf/model/result.def \
+	src/perf/model/rules.def \
+	src/perf/model/tables.def \
 	src/perf/plan/cluster.c src/perf/plan/cluster.h \
+	src/perf/plan/lanes.c src/perf/plan/lanes.h \
 	src/perf/plan/pairs.c src/perf/plan/pairs.h \
 	src/perf/plan/paths.c src/perf/plan/paths.h \
 	src/perf/plan/place.c src/perf/plan/place.h \
 	src/perf/plan/plan.c src/perf/plan/plan.h \
-	src/perf/plan/record.c src/perf/plan/record.h \
+	src/perf/plan/result.c \
 	src/perf/report/cells.c src/perf/report/cells.h \
 	src/perf/report/closing.c \
 	src/perf/report/csv.c \
 	src/perf/report/digest.c src/perf/report/digest.h \
 	src/perf/report/formats.h \
 	src/perf/report/html.c \
-	src/perf/report/journal.c src/perf/report/journal.h \
+	src/perf/report/json.c \
 	src/perf/report/junit.c \
 	src/perf/report/markdown.c \
-	src/perf/report/output.c src/perf/report/output.h \
 	src/perf/report/preview.c src/perf/report/preview.h \
 	src/perf/report/reports.c src/perf/report/reports.h \
-	src/perf/report/stored.c src/perf/report/stored.h \
-	src/perf/report/summary.c src/perf/report/summary.h \
 	src/perf/report/table.c src/perf/report/table.h \
 	src/perf/report/terminal.c src/perf/report/terminal.h \
 	src/perf/report/ucx_csv.c src/perf/report/ucx_csv.h \
+	src/perf/rules/envelope.c src/perf/rules/envelope.h \
+	src/perf/rules/site.c src/perf/rules/site.h \
+	src/perf/rules/site_draft.c \
+	src/perf/rules/topology.c src/perf/rules/topology.h \
 	src/perf/run/child.c src/perf/run/child.h \
+	src/perf/run/control.h \
+	src/perf/run/counters.c src/perf/run/counters.h \
+	src/perf/run/discover.c src/perf/run/discover.h \
 	src/perf/run/figure.c \
+	src/perf/run/fleet.c src/perf/run/fleet.h \
+	src/perf/run/launcher.c src/perf/run/launcher.h \
+	src/perf/run/measurement.c src/perf/run/measurement.h \
+	src/perf/run/overlap.c src/perf/run/overlap.h \
+	src/perf/run/reach.c src/perf/run/reach.h \
+	src/perf/run/retest.c src/perf/run/retest.h \
+	src/perf/run/round.c src/perf/run/round.h \
+	src/perf/run/schedule.c src/perf/run/schedule.h \
 	src/perf/run/supervisor.c src/perf/run/supervisor.h \
-	src/perf/run/trial.c src/perf/run/trial.h \
 	src/perf/spec/document.c src/perf/spec/document.h \
-	src/perf/spec/envelope.c src/perf/spec/envelope.h \
 	src/perf/spec/fields.c src/perf/spec/fields.def src/perf/spec/fields.h \
 	src/perf/spec/kernels.def \
 	src/perf/spec/local.c src/perf/spec/local.h \
+	src/perf/spec/memory_size.c src/perf/spec/memory_size.h \
 	src/perf/spec/shipped.h \
 	src/perf/spec/spec.c src/perf/spec/spec.h \
 	src/perf/spec/test.c src/perf/spec/test.h \
-	src/perf/spec/transports.def
+	src/perf/spec/transports.def \
+	src/perf/store/journal.c src/perf/store/journal.h \
+	src/perf/store/output.c src/perf/store/output.h \
+	src/perf/store/stored.c src/perf/store/stored.h \
+	src/perf/topology/formats.h \
+	src/perf/topology/hostlist.c src/perf/topology/hostlist.h \
+	src/perf/topology/ibnetdiscover.c \
+	src/perf/topology/read.c src/perf/topology/read.h \
+	src/perf/topology/slurm_conf.c \
+	src/perf/topology/slurm_yaml.c \
+	src/perf/topology/subnet.c src/perf/topology/subnet.h \
+	src/perf/topology/tree.c src/perf/topology/tree.h
 nodist_libcore_a_SOURCES = shipped_files.c
-CORE = libcore.a $(YAML_LIBS) $(JANSSON_LIBS) $(GLIB_LIBS) -lm
+CORE = libcore.a $(YAML_LIBS) $(JANSSON_LIBS) $(GLIB_LIBS) -lm -ldl
 
 perftest_SOURCES = \
 	src/perf/main.c \
-	src/perf/run/fleet.c src/perf/run/fleet.h \
-	src/perf/run/retest.c src/perf/run/retest.h \
-	src/perf/run/schedule.c src/perf/run/schedule.h \
-	src/perf/run/survey.c src/perf/run/survey.h \
-	src/perf/run/wave.c src/perf/run/wave.h \
-	src/perf/run/world.c src/perf/run/world.h \
-	src/perf/cli/inspect.c \
-	src/perf/cli/run.c \
-	src/perf/cli/side.c src/perf/cli/side.h
-perftest_LDADD = $(CORE) $(MPI_LIBS) -ldl
+	src/perf/run/mpi_control.c src/perf/run/mpi_control.h \
+	src/perf/run/world.c src/perf/run/world.h
+perftest_LDADD = $(CORE) $(MPI_LIBS)
 perftest_DEPENDENCIES = libcore.a
 
 libmeasure_a_SOURCES = \
 	src/host/affinity.c src/host/affinity.h \
 	src/host/buffer.c src/host/buffer.h \
+	src/host/capacity.c src/host/capacity.h \
 	src/host/device.c src/host/device.h \
-	src/loop/backend.h \
-	src/loop/loop.h \
-	src/loop/payload.c src/loop/payload.h \
-	src/loop/solo.h \
+	src/host/socket.c src/host/socket.h \
 	src/io/blocks.c src/io/blocks.h \
 	src/io/blocks_open.c \
 	src/io/cache.c src/io/cache.h \
 	src/io/file.c src/io/file.h \
 	src/io/fileset.c src/io/fileset.h \
+	src/io/filesystem.c src/io/filesystem.h \
 	src/io/handoff.c \
 	src/io/label.c src/io/label.h \
 	src/io/many.c \
@@ -119,6 +159,10 @@ libmeasure_a_SOURCES = \
 	src/io/scratch.c src/io/scratch.h \
 	src/io/transfer.c src/io/transfer.h \
 	src/io/uring.c \
+	src/loop/backend.h \
+	src/loop/loop.h \
+	src/loop/payload.c src/loop/payload.h \
+	src/loop/solo.h \
 	src/mem/cuda.c src/mem/cuda.h \
 	src/mem/cuda_module.h \
 	src/mem/gpu.c src/mem/gpu.h \
@@ -128,9 +172,11 @@ libmeasure_a_SOURCES = \
 	src/mem/sum_neon.c \
 	src/mem/sum_x86.c \
 	src/mem/summand.c src/mem/summand.h \
-	src/perf/worker/host.c src/perf/worker/host.h \
 	src/perf/worker/bursts.c \
+	src/perf/worker/host.c src/perf/worker/host.h \
+	src/perf/worker/probe.c src/perf/worker/probe.h \
 	src/perf/worker/session.c src/perf/worker/session.h \
+	src/perf/worker/timing.c src/perf/worker/timing.h \
 	src/transports/null.c \
 	src/transports/tcp.c \
 	src/transports/tcp_socket.c src/transports/tcp_socket.h \
@@ -143,7 +189,7 @@ libmeasure_a_SOURCES = \
 	src/transports/uct_link.h \
 	src/transports/uct_setup.c \
 	src/transports/ucx.c src/transports/ucx.h
-MEASURE = libmeasure.a $(CORE) $(UCX_LIBS) $(HWLOC_LIBS) $(NUMA_LIBS) $(URING_LIBS) $(OPENCL_LIBS) -ldl
+MEASURE = libmeasure.a $(CORE) $(UCX_LIBS) $(HWLOC_LIBS) $(NUMA_LIBS) $(URING_LIBS) $(OPENCL_LIBS)
 
 perftest_worker_SOURCES = src/perf/worker/main.c src/perf/worker/segments.c
 perftest_worker_LDADD = $(MEASURE)
@@ -151,12 +197,36 @@ perftest_worker_DEPENDENCIES = libmeasure.a libcore.a
 # Where it finds the CUDA module, before and after installation.
 perftest_worker_LDFLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN:$(pkglibdir)'
 
+# From these, perftest-build-worker makes a worker for another UCX: our archives, and the sources
+# that see UCX's headers, whose objects take the place of those in the archives.
+kitdir = $(pkglibdir)/worker
+kit_DATA = libmeasure.a libcore.a config.h
+dist_kit_SCRIPTS = contrib/perftest-build-worker
+KIT = $(DESTDIR)$(kitdir)
+install-data-hook:
+	cd $(srcdir) && { printf '%s\n' $(perftest_worker_SOURCES) && \
+		grep -lE '^.include ("transports/|<)uc[ptsx]' $(libmeasure_a_SOURCES); } | grep '\.c$$' >'$(KIT)/sources.txt'
+	cd $(srcdir) && for file in $$(cat '$(KIT)/sources.txt') \
+		$$(printf '%s\n' $(libcore_a_SOURCES) $(libmeasure_a_SOURCES) | grep -v '\.c$$'); do \
+		install -D -m 644 $$file '$(KIT)'/$$file || exit; done
+	printf '%s\n' $(CC) >'$(KIT)/compiler.txt'
+	printf '%s\n' -D_GNU_SOURCE $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(HWLOC_CFLAGS) $(NUMA_CFLAGS) \
+		$(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) >'$(KIT)/flags.txt'
+	printf '%s\n' $(CORE) $(HWLOC_LIBS) $(NUMA_LIBS) $(URING_LIBS) $(OPENCL_LIBS) $(LIBS) | \
+		grep -vx libcore.a >'$(KIT)/libraries.txt'
+	chmod 644 '$(KIT)'/*.txt
+	$(MKDIR_P) '$(DESTDIR)$(bindir)'
+	ln -sfr '$(KIT)/perftest-build-worker' '$(DESTDIR)$(bindir)'
+uninstall-hook:
+	rm -rf '$(KIT)' '$(DESTDIR)$(bindir)/perftest-build-worker'
+
 if CUDA
 moduledir = $(pkglibdir)
 module_DATA = perftest-cuda.so
 perftest-cuda.so: src/mem/cuda_module.cu src/mem/cuda_module.h src/io/request.h
-	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -I$(srcdir)/src -shared -Xcompiler -fPIC -o $@ $(srcdir)/src/mem/cuda_module.cu
+	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) $(CUDA_FLAGS) -o $@ $(srcdir)/src/mem/cuda_module.cu
 endif
+dist_noinst_DATA = contrib/bench/bare_cuda.cu
 
 SUITES = \
 	specs/default.yaml \
@@ -180,6 +250,7 @@ ENVELOPES = \
 	specs/envelopes/ib-ndr.yaml \
 	specs/envelopes/link.yaml \
 	specs/envelopes/loopback.yaml \
+	specs/envelopes/network.yaml \
 	specs/envelopes/ppc64le.yaml \
 	specs/envelopes/rdma.yaml \
 	specs/envelopes/roce-100.yaml \
@@ -197,21 +268,21 @@ shipped_files.c: src/perf/spec/embed.sh $(SUITES) $(ENVELOPES) $(ASSETS) Makefil
 
 # The suites and envelopes are compiled in. The installed copies are there to start from.
 nobase_dist_pkgdata_DATA = $(SUITES) $(ENVELOPES)
-dist_pkgdata_DATA = src/perf/report/result.schema.json
 nobase_dist_doc_DATA = README.md CHANGELOG.md \
 	docs/architecture.md docs/benchmarks.md docs/cluster.md docs/files.md docs/gating.md \
-	docs/getting-started.md docs/memory.md docs/method.md docs/report.png docs/results.md \
-	docs/specs.md docs/ucx_perftest.md \
+	docs/getting-started.md docs/launching.md docs/memory.md docs/method.md docs/report.png docs/results.md \
+	docs/specs.md docs/topology.md docs/ucx_perftest.md \
 	contrib/examples/bisect contrib/examples/gate.yaml contrib/examples/github-actions.yml \
 	contrib/examples/gitlab-ci.yml contrib/examples/qualify.pbs contrib/examples/qualify.sbatch
 
-DESCRIBED = perftest.1 perftest-spec.5 perftest.bash spec.schema.json
+DESCRIBED = perftest.1 perftest-spec.5 perftest.bash spec.schema.json result.schema.json
 if NATIVE
 noinst_PROGRAMS = src/tools/describe
+src_tools_describe_SOURCES = src/tools/describe.c src/tools/schema.c src/tools/schema.h
 src_tools_describe_LDADD = $(CORE)
 src_tools_describe_DEPENDENCIES = libcore.a
 man_MANS = perftest.1 perftest-spec.5
-pkgdata_DATA = spec.schema.json
+pkgdata_DATA = spec.schema.json result.schema.json
 completiondir = $(datadir)/bash-completion/completions
 completion_DATA = perftest.bash
 $(DESCRIBED): src/tools/describe$(EXEEXT)
@@ -221,7 +292,7 @@ endif
 CLEANFILES = shipped_files.c perftest-cuda.so $(DESCRIBED)
 EXTRA_DIST = src/perf/spec/embed.sh src/mem/cuda_module.cu $(ASSETS) contrib/quickstart \
 	contrib/build-worker contrib/packaging $(srcdir)/contrib/bench/*.py \
-	test/harness.py test/rig test/hosts test/verbs test/release test/ports test/fuzz/run \
+	test/harness.py test/rig test/hosts test/slurm test/verbs test/release test/ports test/fuzz/run \
 	test/system/released $(srcdir)/test/system/*.py
 
 check_PROGRAMS = test/synthetic test/system/faults.so test/system/perftest-cuda.so
@@ -238,6 +309,7 @@ if UNIT_TESTS
 check_PROGRAMS += test/unit/unit
 test_unit_unit_SOURCES = \
 	test/unit/blame.c \
+	test/unit/capacity.c \
 	test/unit/gate.c \
 	test/unit/io.c \
 	test/unit/json.c \
@@ -248,6 +320,7 @@ test_unit_unit_SOURCES = \
 	test/unit/spec.c \
 	test/unit/sum.c test/unit/sum_trials.h \
 	test/unit/support.c test/unit/support.h \
+	test/unit/topology.c \
 	test/unit/units.c
 test_unit_unit_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
 test_unit_unit_LDADD = $(MEASURE) $(CRITERION_LIBS)
@@ -259,7 +332,7 @@ endif
 PYTHON = python3
 PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) $(PYTHON) -B
 HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
-.PHONY: check-unit check-system check-hosts check-verbs check-release check-ports bench fuzz everything
+.PHONY: check-unit check-system check-hosts check-slurm check-verbs check-release check-ports bench fuzz everything
 check-local: $(UNIT_CHECK)
 	$(MAKE) $(AM_MAKEFLAGS) check-system
 	$(MAKE) $(AM_MAKEFLAGS) check-hosts
@@ -269,6 +342,8 @@ check-system: all-am $(check_PROGRAMS)
 	$(srcdir)/test/rig/isolate $(HARNESS)/system $(ONLY)
 check-hosts: all-am $(check_PROGRAMS)
 	$(srcdir)/test/rig/hosts 8 $(HARNESS)/hosts $(ONLY)
+check-slurm: all-am
+	$(srcdir)/test/rig/hosts 3 $(abs_srcdir)/test/rig/slurm $(HARNESS)/slurm $(ONLY)
 check-verbs: all-am
 	$(srcdir)/test/rig/guest fetch guest
 	$(srcdir)/test/rig/guest run guest $(HARNESS)/verbs $(ONLY)

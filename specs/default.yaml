@@ -1,6 +1,7 @@
 # What `mpirun -np 2 perftest` runs.
 version: 1
 include: [uct]
+envelope: network
 tests:
   - {name: tcp latency, transport: tcp, pattern: pingpong, size: 8,    metric: latency}
   - {name: tcp bw,      transport: tcp, pattern: stream,   size: 1MiB, metric: bandwidth}

@@ -1,5 +1,14 @@
-# What --link-rate asks of every case between hosts, on top of its other envelopes.
+# What --link-rate, or a site file's rate, asks of every case between hosts, beside its other limits.
 version: 1
 source: the pass mark of github.com/Mellanox/ngc_multinode_perf; not measured by us on real hardware
 limits:
-  - {same_host: false, metric: bandwidth, size: 64KiB..1TiB, transport: [uct, ucp, tcp], min: 90% link}
+  - same_host: false
+    metric: bandwidth
+    size: 64KiB..1TiB
+    transport: [uct, ucp, tcp]
+    limits:
+      - {min: 90% link}
+      # On RDMA, these are bound by a CPU's copies, or by reads in flight, and not by the link.
+      - {tl: "ud_*", judge: false}
+      - {tl: ["rc_*", "dc_*", srd], op: [get, stream], judge: false}
+      - {tl: ["rc_*", "dc_*", srd], layout: [iov, bcopy], judge: false}

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "perf/base/err.h"
-#include "perf/base/json.h"
+#include "perf/base/record.h"
 
 #include <pthread.h>
 
-/* Pins the calling thread to the end's "cpu", and prefers its device's "numa_node" for memory. */
-bool host_place(const json_t *end, struct err *err);
+/* Pins the calling thread, and prefers its device's node for memory. */
+bool affinity_place(int cpu, struct optional node, struct err *err);
 
 /* Starts a thread that may use any CPU of the job, not only its starter's. Returns an errno. */
-int host_start_helper(pthread_t *thread, void *(*work)(void *), void *arg);
+int affinity_start_helper(pthread_t *thread, void *(*work)(void *), void *arg);

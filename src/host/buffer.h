@@ -1,7 +1,9 @@
 /* Memory for payloads, on the pages and NUMA nodes that a row asks for. */
 #pragma once
 
-#include "perf/spec/test.h"
+#include "perf/model/model.h"
+
+#define HUGE_PAGE_BYTES (2 << 20)
 
 struct buffer {
     char *base;
@@ -10,7 +12,7 @@ struct buffer {
 
 /* Zeroed, page-aligned and not yet touched. With a NULL `test`, as for a row that asks for nothing.
  * `end` names the node of a cell of the NUMA matrix. */
-bool buffer_map(struct buffer *buffer, size_t bytes, const struct test *test, const json_t *end,
+bool buffer_map(struct buffer *buffer, size_t bytes, const struct test *test, const struct end *end,
                 struct err *err);
 /* Does nothing to a buffer that was never mapped. */
 void buffer_unmap(struct buffer *buffer);
@@ -21,10 +23,21 @@ static inline bool buffer_is_particular(const struct test *test)
     return test->pages != PAGES_AUTO || test->numa != NUMA_LOCAL;
 }
 
+/* Whether a row's threads each place their own slice, with buffer_bind_here(). */
+static inline bool buffer_follows_threads(const struct test *test)
+{
+    return test->numa == NUMA_SLICED && test->transport == TRANSPORT_memory && test->threads > 1;
+}
+
+/* Binds the untouched pages that start within `part` to the node of the calling thread's CPU, or to
+ * the nearest node whose memory the job may use. */
+bool buffer_bind_here(struct buffer part, const struct test *test, struct err *err);
+
 /* Adds to `details` the pages and nodes that touched memory really has. Fails if it is not on the
  * nodes that were asked for. */
-bool buffer_inspect(struct buffer buffer, const struct test *test, const json_t *end,
-                    json_t *details, struct err *err);
+bool buffer_inspect(struct buffer buffer, const struct test *test, const struct end *end,
+                    struct end_details *details, struct err *err);
 
-/* Refuses a size that would bring the out-of-memory killer down on the host. */
+/* Refuses a size that, with the buffers already mapped, would bring the out-of-memory killer down
+ * on the job. */
 bool memory_suffices(size_t bytes, struct err *err);

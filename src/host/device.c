@@ -1,6 +1,6 @@
 #include "host/device.h"
 
-#include "perf/base/alloc.h"
+#include "perf/base/subnet.h"
 #include "perf/base/sysfs.h"
 
 #include <arpa/inet.h>
@@ -16,10 +16,13 @@
 
 #define NET "/sys/class/net/"
 #define RDMA "/sys/class/infiniband/"
+#define IPV4_SETTINGS "/proc/sys/net/ipv4/conf/"
 #define VMWARE "0x15ad"
+#define IFF_CARRIER (IFF_RUNNING | 1 << 16) /* the second is the kernel's IFF_LOWER_UP */
+#define GIDS_MAX 16
 
 /* Link-local IPv6 addresses are left out: every interface shares their subnet. */
-static json_t *format_address(const struct ifaddrs *entry)
+static const char *format_address(const struct ifaddrs *entry)
 {
     const int family = entry->ifa_addr && entry->ifa_netmask ? entry->ifa_addr->sa_family : 0;
     const size_t offset = family == AF_INET ? offsetof(struct sockaddr_in, sin_addr)
@@ -33,207 +36,264 @@ static json_t *format_address(const struct ifaddrs *entry)
     for (size_t i = 0; i < (family == AF_INET ? 4 : 16); i++)
         prefix += __builtin_popcount(((const unsigned char *)entry->ifa_netmask)[offset + i]);
     char text[INET6_ADDRSTRLEN];
-    return json_sprintf("%s/%d", inet_ntop(family, address, text, sizeof text), prefix);
+    return intern_format("%s/%d", inet_ntop(family, address, text, sizeof text), prefix);
 }
 
-static void add_addresses(json_t *device, const char *interface)
+/* Returns the interface's flags. */
+static unsigned add_addresses(struct device *device, const char *name, const struct ifaddrs *all)
 {
-    struct ifaddrs *all;
-    if (getifaddrs(&all) != 0)
-        return;
-    json_t *addresses = json_array();
+    unsigned flags = 0;
+    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
+        if (strcmp(entry->ifa_name, name) == 0) {
+            names_add(&device->addresses, format_address(entry));
+            flags = entry->ifa_flags;
+        }
+    return flags;
+}
+
+static bool has_strict_arp(const char *name)
+{
+    return *sysfs_line(IPV4_SETTINGS "%s/arp_ignore", name).text > '0' ||
+           *sysfs_line(IPV4_SETTINGS "%s/arp_filter", name).text > '0';
+}
+
+/* By default, Linux answers ARP for any of its addresses on every interface that hears the call. */
+static bool has_arp_flux(const struct device *device, const struct ifaddrs *all)
+{
     for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
-        if (strcmp(entry->ifa_name, interface) != 0)
-            continue;
-        json_array_append_new(addresses, format_address(entry));
-        if (entry->ifa_flags & IFF_LOOPBACK)
-            json_object_set_new(device, "loopback", json_true());
+        const struct subnet other = subnet_parse(format_address(entry));
+        EACH(address, device->addresses) {
+            const struct subnet own = subnet_parse(*address);
+            if (own.family == AF_INET && other.prefix > 0 && entry->ifa_flags & IFF_UP &&
+                strcmp(entry->ifa_name, device->device) != 0 && subnet_is_shared(&own, &other) &&
+                !has_strict_arp("all") && !has_strict_arp(entry->ifa_name))
+                return true;
+        }
     }
-    json_object_set_new(device, "addresses", addresses);
-    freeifaddrs(all);
+    return false;
 }
 
 /* `folder` is a PCI device's, or a link to it. */
-static void add_locality(json_t *device, const char *folder)
+static void add_locality(struct device *device, const char *folder)
 {
-    const struct line cpus = sysfs_line("%s/local_cpulist", folder);
     const struct line node = sysfs_line("%s/numa_node", folder);
     const struct line width = sysfs_line("%s/current_link_width", folder);
-    if (*cpus.text)
-        json_object_set_new(device, "local_cpus", new_text(cpus.text));
+    device->local_cpus = intern(sysfs_line("%s/local_cpulist", folder).text);
     if (*node.text && *node.text != '-')
-        json_object_set_new(device, "numa_node", json_integer(strtol(node.text, NULL, 10)));
+        device->numa_node = some(strtol(node.text, NULL, 10));
     if (*width.text)
-        json_object_set_new(
-            device, "pcie",
-            json_sprintf("%s x%s", sysfs_line("%s/current_link_speed", folder).text, width.text));
+        device->pcie =
+            intern_format("%s x%s", sysfs_line("%s/current_link_speed", folder).text, width.text);
 }
 
-void device_add_pci(json_t *device, const char *address)
+void device_add_pci(struct device *device, const char *address)
 {
-    char *folder = xformat("/sys/bus/pci/devices/%s", address);
+    g_autofree char *folder = xformat("/sys/bus/pci/devices/%s", address);
     add_locality(device, folder);
-    free(folder);
 }
 
 /* A hypervisor's devices state a rate too, but are not held to it. */
-static void add_hardware(json_t *device, const char *class, const char *name)
+static void add_hardware(struct device *device, const char *class, const char *name)
 {
-    char *folder = xformat("%s%s/device", class, name);
+    g_autofree char *folder = xformat("%s%s/device", class, name);
     add_locality(device, folder);
-    if (!json_object_get(device, "pcie") || strstr(sysfs_line("%s/vendor", folder).text, VMWARE))
-        json_object_set_new(device, "virtual", json_true());
-    free(folder);
+    device->virtual = !device->pcie || strstr(sysfs_line("%s/vendor", folder).text, VMWARE);
 }
 
-/* Takes over `folder`. */
-static void add_counters(json_t *device, char *folder, const char *const *names)
-{
-    for (; *names; names++) {
-        const struct line line = sysfs_line("%s/%s", folder, *names);
-        if (*line.text)
-            json_object_set_new(get_or_make(device, "counters", json_object), basename(*names),
-                                json_integer(strtoll(line.text, NULL, 10)));
-    }
-    free(folder);
-}
-
-static void add_firmware(json_t *device, const char *name)
+static void add_firmware(struct device *device)
 {
     struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
     struct ifreq request = {.ifr_data = (void *)&info};
     const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return;
-    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", device->device);
     if (ioctl(fd, SIOCETHTOOL, &request) == 0) {
-        json_object_set_new(device, "driver",
-                            json_sprintf("%.32s %.32s", info.driver, info.version));
-        if (*info.fw_version)
-            json_object_set_new(device, "firmware", json_sprintf("%.32s", info.fw_version));
+        device->driver = intern_format("%.32s %.32s", info.driver, info.version);
+        device->firmware = intern_format("%.32s", info.fw_version);
     }
     close(fd);
 }
 
-static void add_number(json_t *device, const char *key, struct line line, double factor)
+static int64_t positive(struct line line, double factor)
 {
-    const double value = strtod(line.text, NULL) * factor;
-    if (value > 0)
-        json_object_set_new(device, key, json_integer((json_int_t)value));
+    return (int64_t)MAX(strtod(line.text, NULL) * factor, 0);
 }
 
-static void describe_interface(json_t *device, const char *name)
+static void describe_interface(struct device *device, const struct ifaddrs *all)
 {
-    add_addresses(device, name);
-    static const char *const counters[] = {"statistics/rx_errors",
-                                           "statistics/tx_errors",
-                                           "statistics/rx_crc_errors",
-                                           "statistics/rx_missed_errors",
-                                           "statistics/tx_dropped",
-                                           "carrier_changes",
-                                           NULL};
+    const char *name = device->device;
+    const unsigned flags = add_addresses(device, name, all);
+    device->state = !(flags & IFF_UP)          ? PORT_DOWN
+                    : !device->addresses.count ? PORT_NO_ADDRESS
+                    : !(flags & IFF_CARRIER)   ? PORT_NO_CARRIER
+                                               : PORT_UP;
+    device->loopback = flags & IFF_LOOPBACK;
+    device->arp_flux = has_arp_flux(device, all);
+    device->beside_rdma = sysfs_exists(RDMA "*");
+    device->link_rate = positive(sysfs_line(NET "%s/speed", name), 1e6 / 8);
+    device->mtu = positive(sysfs_line(NET "%s/mtu", name), 1);
+    device->bridge = sysfs_exists(NET "%s/bridge", name) &&
+                     !sysfs_exists(NET "%s/lower_*/device", name) &&
+                     !sysfs_exists(NET "%s/lower_*/lower_*/device", name);
     add_hardware(device, NET, name);
-    add_firmware(device, name);
-    add_counters(device, xformat(NET "%s", name), counters);
-    if (sysfs_exists(RDMA "*"))
-        json_object_set_new(device, "beside_rdma", json_true());
-    add_number(device, "link_rate", sysfs_line(NET "%s/speed", name), 1e6 / 8);
-    add_number(device, "mtu", sysfs_line(NET "%s/mtu", name), 1);
-    if (sysfs_exists(NET "%s/bridge", name) && !sysfs_exists(NET "%s/lower_*/device", name) &&
-        !sysfs_exists(NET "%s/lower_*/lower_*/device", name))
-        json_object_set_new(device, "bridge", json_true());
+    add_firmware(device);
 }
 
-/* UCX calls a port DEVICE:NUMBER. */
-static void describe_port(json_t *device, const char *name)
+/* UCX calls a port DEVICE:NUMBER. The caller frees the result. */
+static char *port_folder(const struct device *device)
 {
-    char *card = xformat("%s", name);
-    const char *port = "1";
-    char *colon = strrchr(card, ':');
-    if (colon) {
-        *colon = '\0';
-        port = colon + 1;
-    }
-    const struct line interface = sysfs_line(RDMA "%s/ports/%s/gid_attrs/ndevs/0", card, port);
-    const struct line firmware = sysfs_line(RDMA "%s/fw_ver", card);
+    const char *name = device->device, *colon = strrchr(name, ':');
+    if (device->kind == DEVICE_IP)
+        return xformat(NET "%s", name);
+    return xformat(RDMA "%.*s/ports/%s", (int)strcspn(name, ":"), name, colon ? colon + 1 : "1");
+}
+
+/* An idle virtual function shows its parent's link, and a state of DOWN. */
+static enum port_state rdma_state(const char *folder, const char *card)
+{
+    const struct line state = sysfs_line("%s/state", folder);
+    if (strstr(state.text, "ACTIVE"))
+        return PORT_UP;
+    const bool idle = strstr(state.text, "DOWN") && sysfs_exists(RDMA "%s/device/physfn", card);
+    return !idle && strstr(sysfs_line("%s/phys_state", folder).text, "LinkUp") ? PORT_INACTIVE
+                                                                               : PORT_DOWN;
+}
+
+static void describe_rdma_port(struct device *device, const struct ifaddrs *all)
+{
+    g_autofree char *card = g_strndup(device->device, strcspn(device->device, ":"));
+    g_autofree char *folder = port_folder(device);
+    struct line interface = {""};
+    device->link_layer = intern(sysfs_line("%s/link_layer", folder).text);
+    for (int gid = 0; device->link_layer != intern("InfiniBand") && gid < GIDS_MAX; gid++)
+        if (*(interface = sysfs_line("%s/gid_attrs/ndevs/%d", folder, gid)).text)
+            break;
     if (*interface.text) {
-        add_addresses(device, interface.text);
-        add_number(device, "mtu", sysfs_line(NET "%s/mtu", interface.text), 1);
+        add_addresses(device, interface.text, all);
+        device->mtu = positive(sysfs_line(NET "%s/mtu", interface.text), 1);
     }
-    if (*firmware.text)
-        json_object_set_new(device, "firmware", new_text(firmware.text));
-    static const char *const counters[] = {"symbol_error",
-                                           "link_downed",
-                                           "link_error_recovery",
-                                           "port_rcv_errors",
-                                           "port_xmit_discards",
-                                           "local_link_integrity_errors",
-                                           "excessive_buffer_overrun_errors",
-                                           NULL};
+    device->state = rdma_state(folder, card);
+    device->firmware = intern(sysfs_line(RDMA "%s/fw_ver", card).text);
+    device->link_rate = positive(sysfs_line("%s/rate", folder), 1e9 / 8);
     add_hardware(device, RDMA, card);
-    add_counters(device, xformat(RDMA "%s/ports/%s/counters", card, port), counters);
-    add_number(device, "link_rate", sysfs_line(RDMA "%s/ports/%s/rate", card, port), 1e9 / 8);
-    free(card);
 }
 
-json_t *device_describe(const char *name, const char *kind)
+static struct device describe(const char *name, enum device_kind kind, const struct ifaddrs *all)
 {
-    json_t *device = json_pack("{so ss}", "device", new_text(name), "kind", kind);
-    if (strcmp(kind, "ip") == 0)
-        describe_interface(device, name);
-    else if (strcmp(kind, "rdma") == 0)
-        describe_port(device, name);
+    struct device device = {.device = intern(name), .kind = kind};
+    if (device.device && kind == DEVICE_IP)
+        describe_interface(&device, all);
+    else if (device.device && kind == DEVICE_RDMA)
+        describe_rdma_port(&device, all);
     return device;
 }
 
-static bool is_listed(const json_t *devices, const char *name)
+struct device device_describe(const char *name, enum device_kind kind)
 {
-    size_t i;
-    json_t *device;
-    json_array_foreach(devices, i, device)
-        if (strcmp(get_text(device, "device"), name) == 0)
-            return true;
-    return false;
+    struct ifaddrs *all = NULL;
+    if (kind != DEVICE_SHM)
+        getifaddrs(&all);
+    const struct device device = describe(name, kind, all);
+    freeifaddrs(all);
+    return device;
 }
 
-bool device_list_interfaces(json_t *devices, struct err *err)
+static void add_counters(struct device *port)
+{
+    static const struct {
+        enum device_kind kind;
+        const char *folder, *name;
+    } counters[] = {
+#define COUNTER(kind, folder, name, ...) {DEVICE_##kind, folder, name},
+#include "perf/model/counters.def"
+#undef COUNTER
+    };
+    g_autofree char *folder = port_folder(port);
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        if (counters[i].kind != port->kind)
+            continue;
+        const struct line line =
+            sysfs_line("%s/%s/%s", folder, counters[i].folder, counters[i].name);
+        if (g_ascii_isdigit(*line.text))
+            *PUSH(port->counters) =
+                (struct counter){intern(counters[i].name), strtoll(line.text, NULL, 10)};
+    }
+}
+
+static struct names rdma_port_names(void)
+{
+    struct names names = {0};
+    glob_t ports = {0};
+    glob(RDMA "*/ports/*", 0, NULL, &ports);
+    for (size_t i = 0; i < ports.gl_pathc; i++) {
+        const char *card = ports.gl_pathv[i] + strlen(RDMA);
+        *PUSH(names) = intern_format("%.*s:%s", (int)strcspn(card, "/"), card, basename(card));
+    }
+    globfree(&ports);
+    return names;
+}
+
+bool device_list_ports(struct device_list *ports, struct names only, struct err *err)
 {
     struct ifaddrs *all;
     if (getifaddrs(&all) != 0)
         return fail(err, "cannot list the network interfaces: %m");
-    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
-        json_auto_t *address = format_address(entry);
-        if (address && entry->ifa_flags & IFF_UP && !is_listed(devices, entry->ifa_name))
-            json_array_append_new(devices, device_describe(entry->ifa_name, "ip"));
+    struct names names = rdma_port_names();
+    const size_t rdma_count = names.count;
+    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
+        names_add(&names, intern(entry->ifa_name));
+    for (size_t i = 0; i < names.count; i++) {
+        if (only.count > 0 && !names_have(only, names.at[i]))
+            continue;
+        struct device *port = PUSH(*ports);
+        *port = describe(names.at[i], i < rdma_count ? DEVICE_RDMA : DEVICE_IP, all);
+        add_counters(port);
     }
+    free(names.at);
     freeifaddrs(all);
     return true;
 }
 
-void device_add_unusable_ports(json_t *devices)
+static bool is_listed(struct device_list devices, const char *name)
 {
-    glob_t ports;
-    if (glob(RDMA "*/ports/*", 0, NULL, &ports) != 0)
-        return;
-    for (size_t i = 0; i < ports.gl_pathc; i++) {
-        const char *path = ports.gl_pathv[i];
-        const char *card = path + strlen(RDMA);
-        char *name = xformat("%.*s:%s", (int)strcspn(card, "/"), card, basename(path));
-        const struct line state = sysfs_line("%s/state", path);
-        if (strstr(sysfs_line("%s/phys_state", path).text, "LinkUp") && !is_listed(devices, name)) {
-            json_t *device = device_describe(name, "rdma");
-            json_object_set_new(
-                device, "fault",
-                json_sprintf("%s is cabled, but %s", name,
-                             strstr(state.text, "ACTIVE")
-                                 ? "UCX cannot use it; check the verbs provider, /dev/infiniband "
-                                   "and `ulimit -l`"
-                                 : "not active; check the subnet manager"));
-            json_array_append_new(devices, device);
-        }
-        free(name);
+    EACH(device, devices)
+        if (device->device == name)
+            return true;
+    return false;
+}
+
+bool device_list_interfaces(struct device_list *devices, struct err *err)
+{
+    struct ifaddrs *all;
+    if (getifaddrs(&all) != 0)
+        return fail(err, "cannot list the network interfaces: %m");
+    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
+        if (format_address(entry) && entry->ifa_flags & IFF_UP &&
+            !is_listed(*devices, intern(entry->ifa_name)))
+            *PUSH(*devices) = describe(entry->ifa_name, DEVICE_IP, all);
+    freeifaddrs(all);
+    return true;
+}
+
+void device_add_unusable_ports(struct device_list *devices)
+{
+    const struct names names = rdma_port_names();
+    EACH(name, names) {
+        if (is_listed(*devices, *name))
+            continue;
+        struct device port = device_describe(*name, DEVICE_RDMA);
+        port.fault =
+            intern_format("%s is cabled, but %s", *name,
+                          port.state == PORT_UP ? "UCX cannot use it; check the verbs provider, "
+                                                  "/dev/infiniband and `ulimit -l`"
+                                                : "not active; check the subnet manager");
+        if (port.state == PORT_DOWN)
+            device_clear(&port);
+        else
+            *PUSH(*devices) = port;
     }
-    globfree(&ports);
+    free(names.at);
 }
 
 bool device_exists(const char *name)

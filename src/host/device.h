@@ -1,27 +1,23 @@
-/* What the kernel says about a network interface or an RDMA port. */
+/* What the kernel says about network interfaces and RDMA ports. */
 #pragma once
 
-#include "perf/base/err.h"
-#include "perf/base/json.h"
+#include "perf/model/model.h"
 
-/* A new object with "device", its "kind" (shm, ip or rdma) and, where they are known:
- *   addresses   "address/prefix" of an interface, or of the one under a RoCE port
- *   loopback, bridge   true for lo, and for a bridge with no physical port
- *   local_cpus, numa_node, link_rate (bytes per second), mtu, firmware
- *   virtual       true where no hardware stands behind the link rate
- *   beside_rdma   true for an interface of a host that has RDMA devices
- *   counters      of errors, by name
- * The caller adds "tl". */
-json_t *device_describe(const char *name, const char *kind);
+/* All that is known of a device but its transport and its counters. */
+struct device device_describe(const char *name, enum device_kind kind);
 
-/* Adds what is known of a PCI device by its address: its place, and its link as "pcie". */
-void device_add_pci(json_t *device, const char *address);
+/* Adds what is known of a PCI device by its address: its place, and its link. */
+void device_add_pci(struct device *device, const char *address);
+
+/* Appends every interface and RDMA port, in whatever state, with its error counters. If `only` has
+ * names, appends just those. */
+bool device_list_ports(struct device_list *ports, struct names only, struct err *err);
 
 /* Appends each interface that is up and has an address. */
-bool device_list_interfaces(json_t *devices, struct err *err);
+bool device_list_interfaces(struct device_list *devices, struct err *err);
 
-/* Appends, with a "fault", each cabled RDMA port that `devices` lacks. */
-void device_add_unusable_ports(json_t *devices);
+/* Appends, with a fault, each cabled RDMA port that `devices` lacks. */
+void device_add_unusable_ports(struct device_list *devices);
 
 /* Whether an interface, or an RDMA device or port, has this name. */
 bool device_exists(const char *name);

@@ -15,7 +15,7 @@
 enum request_kind { REQUEST_OPEN, REQUEST_MOVE, REQUEST_CLOSE };
 
 /* A request is waiting while `posted` differs from `served`. */
-struct request {
+struct file_request {
     uint32_t posted, served;
     uint32_t kind, file;
     char padding[112]; /* so that no two slots share a cache line */
@@ -24,14 +24,14 @@ struct request {
 /* Addresses are as the groups see them. A host that fails still serves every request, so the groups
  * need no way out. */
 struct workload {
-    struct request *slots; /* one for each group, like the next; the host reaches both */
+    struct file_request *slots; /* one for each group, like the next; the host reaches both */
     char *staging;
     char *data; /* every file's, in the groups' own memory */
     size_t size, pitch;
     uint32_t files, groups, writing;
 };
 
-static inline GROUP_FUNCTION void group_ask(struct request *slot, enum request_kind kind,
+static inline GROUP_FUNCTION void group_ask(struct file_request *slot, enum request_kind kind,
                                             uint32_t file)
 {
     group_fence();
@@ -47,7 +47,7 @@ static inline GROUP_FUNCTION void group_ask(struct request *slot, enum request_k
 
 static inline GROUP_FUNCTION void group_work(const struct workload *work, uint32_t group)
 {
-    struct request *slot = &work->slots[group];
+    struct file_request *slot = &work->slots[group];
     char *staging = work->staging + group * work->pitch;
     for (uint32_t file = group; file < work->files; file += work->groups) {
         char *data = work->data + file * work->pitch;

@@ -54,7 +54,7 @@ static struct requests_link *requests_of(struct link *link)
 
 static void serve(struct requests_link *requests, uint32_t group)
 {
-    const struct request *slot = &requests->work.slots[group];
+    const struct file_request *slot = &requests->work.slots[group];
     int *fd = &requests->fds[group];
     struct err err;
     if (requests->failed)
@@ -79,7 +79,7 @@ static void *help(void *arg)
     while (helper->number < requests->servers && !requests->finished) {
         for (uint32_t group = helper->number; group < requests->work.groups;
              group += requests->servers) {
-            struct request *slot = &requests->work.slots[group];
+            struct file_request *slot = &requests->work.slots[group];
             const uint32_t posted = __atomic_load_n(&slot->posted, __ATOMIC_ACQUIRE);
             if (posted != slot->served) {
                 serve(requests, group);
@@ -96,7 +96,7 @@ static bool requests_open(struct link *link, json_t *address)
     struct requests_link *requests = requests_of(link);
     const struct test *test = link->test;
     const size_t pitch = roundup(link->size, 256),
-                 slot_bytes = roundup(test->groups * sizeof(struct request), 4096);
+                 slot_bytes = roundup(test->groups * sizeof(struct file_request), 4096);
     const bool gpu = test_memory(test) == MEMORY_CUDA;
     link->checks_itself = true;
     if (!buffer_map(&requests->shared, slot_bytes + test->groups * pitch, test, link->end,
@@ -107,7 +107,7 @@ static bool requests_open(struct link *link, json_t *address)
         return false;
     memset(requests->shared.base, 0, requests->shared.bytes);
     link->buffer = requests->shared;
-    requests->work = (struct workload){(struct request *)requests->shared.base,
+    requests->work = (struct workload){(struct file_request *)requests->shared.base,
                                        requests->shared.base + slot_bytes,
                                        requests->data.base,
                                        link->size,
@@ -119,7 +119,7 @@ static bool requests_open(struct link *link, json_t *address)
     requests->helper_count = requests->servers + (gpu ? 0 : requests->work.groups);
     requests->helpers = xcalloc(requests->helper_count, sizeof *requests->helpers);
     requests->fds = xcalloc(test->groups, sizeof *requests->fds);
-    json_object_set_new(link->details, "servers", json_integer(requests->servers));
+    link->details.servers = requests->servers;
     return fileset_open(&requests->set, link, &requests->set);
 }
 
@@ -148,8 +148,8 @@ static bool requests_prepare(struct link *link, const struct burst *burst)
     pthread_barrier_init(&requests->start, NULL, requests->helper_count + 1);
     for (uint32_t i = 0; i < requests->helper_count; i++) {
         requests->helpers[i] = (struct helper){requests, .number = i};
-        if ((errno =
-                 host_start_helper(&requests->helpers[i].thread, help, &requests->helpers[i])) != 0)
+        if ((errno = affinity_start_helper(&requests->helpers[i].thread, help,
+                                           &requests->helpers[i])) != 0)
             return fail(link->err, "cannot start a thread: %m");
     }
     return sync_twin(requests, true);
@@ -158,7 +158,7 @@ static bool requests_prepare(struct link *link, const struct burst *burst)
 static const char *run_on_gpu(const struct requests_link *requests)
 {
     struct workload work = requests->work;
-    work.slots = (struct request *)requests->shared_twin.mapped;
+    work.slots = (struct file_request *)requests->shared_twin.mapped;
     work.staging = requests->shared_twin.mapped + (work.staging - requests->shared.base);
     work.data = requests->data_twin.device;
     return requests->data_twin.cuda->run_groups(&work);

@@ -149,7 +149,7 @@ static bool uring_open(struct blocks_link *file)
     if ((errno = -io_uring_register_files(&uring->ring, &file->fd, 1)) != 0)
         return fail(link->err, "io_uring cannot take the file: %m");
     const bool ok = register_buffers(file);
-    json_object_set_new(link->details, "registered", json_boolean(uring->registered));
+    link->details.registered = some(uring->registered);
     return ok;
 }
 

@@ -6,35 +6,46 @@
 #pragma once
 
 #include "host/buffer.h"
+#include "host/socket.h"
 #include "loop/payload.h"
 #include "perf/base/histogram.h"
 #include "perf/spec/test.h"
 
 struct burst {
-    uint64_t count;
-    uint64_t seed; /* of its data; the same at both ends, and new for each burst */
+    uint64_t count;      /* that we post */
+    uint64_t peer_count; /* that the peer posts; the same unless the row is bidirectional */
+    uint64_t seed;       /* of its data; the same at both ends, and new for each burst */
 
-    /* With a histogram, the time per message of each `chunk` messages goes into it. */
-    struct histogram *histogram;
+    /* If `chunk` is not 0, the loop looks up after that many messages. With a histogram, their time
+     * per message goes into it. */
     uint64_t chunk;
+    struct histogram *histogram;
     int64_t chunk_start_ns;
     uint64_t chunk_count;
 
+    /* With a curve, about every `mark_every` messages add the time and those delivered so far. */
+    struct ints *curve;
+    uint64_t mark_every, next_mark, delivered_before;
+
     /* Filled in by run(). */
     int64_t start_ns, end_ns;
+    int64_t received_ns;   /* when a bidirectional peer's last message came; 0 if we cannot tell */
     int64_t round_trip_ns; /* of one signal, just before the start */
 };
 
 /* The first member of each back end's own link, which the worker allocates as zeroes. */
 struct link {
     const struct test *test;
-    size_t size;       /* of one message */
-    bool initiator;    /* the end that sends, and whose clock counts */
-    const json_t *end; /* the device as it was discovered, and the "address" to use on it */
+    size_t size;           /* of one message */
+    bool initiator;        /* the end that sends, and whose clock counts */
+    const struct end *end; /* the device, and the address to use on it */
     struct err *err;
     struct link *first; /* of this rank; links open in order, and close in reverse */
     unsigned thread;
-    const char *token; /* random, and the same at every end of the round */
+    int cpu;
+    uint64_t index, width;   /* its place among the case's links on its side, and their number */
+    struct port_range ports; /* to listen on */
+    const char *token;       /* random, and the same at every end of the round */
     struct payload payload;
 
     /* open() may set these. */
@@ -43,7 +54,7 @@ struct link {
     struct buffer buffer; /* whose pages and nodes the result reports */
     bool checks_itself;   /* `verify: full` need not stop for each lap of the payload's slots */
 
-    json_t *details; /* for the result: what this end really used */
+    struct end_details details; /* for the result: what this end really used */
     uint64_t signals_awaited;
 };
 
@@ -53,8 +64,8 @@ struct backend {
     const struct backend *(*choose)(const struct test *test);
     size_t link_size;
 
-    /* Optional. Appends an object for each device; see device.h. */
-    bool (*discover)(json_t *devices, struct err *err);
+    /* Optional. Appends each device that it can use. */
+    bool (*discover)(struct device_list *devices, struct err *err);
 
     /* Checks capabilities first, with fail_unable(). Puts what the peer needs into `address`. */
     bool (*open)(struct link *link, json_t *address);

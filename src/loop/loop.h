@@ -72,21 +72,53 @@ INLINE void advance(struct cursor *at, struct ring ring, bool rotates)
 
 /* Ends the chunk that reaches up to `*end`, and moves `*end` to that of the next. The last chunk
  * takes the remainder, so that no sample stands on only a few messages. */
-INLINE bool next_chunk(struct burst *burst, uint64_t *end)
+INLINE bool next_chunk(struct burst *burst, uint64_t *end, uint64_t count)
 {
-    const uint64_t left = burst->count - *end;
-    if (!burst->histogram) {
-        *end = burst->count;
+    const uint64_t left = count - *end;
+    if (!burst->chunk) {
+        *end = count;
         return left > 0;
     }
-    const int64_t now = now_ns();
-    const uint64_t ps = (uint64_t)(now - burst->chunk_start_ns) * 1000;
-    if (*end > 0)
-        histogram_add(burst->histogram, burst->chunk_count > 1 ? ps / burst->chunk_count : ps);
-    burst->chunk_start_ns = now;
+    if (burst->histogram) {
+        const int64_t now = now_ns();
+        const uint64_t ps = (uint64_t)(now - burst->chunk_start_ns) * 1000;
+        if (*end > 0)
+            histogram_add(burst->histogram, burst->chunk_count > 1 ? ps / burst->chunk_count : ps);
+        burst->chunk_start_ns = now;
+    }
     burst->chunk_count = left < 2 * burst->chunk ? left : burst->chunk;
     *end += burst->chunk_count;
     return left > 0;
+}
+
+static void add_point(struct burst *burst, int64_t time_ns, uint64_t delivered)
+{
+    *PUSH(*burst->curve) = time_ns;
+    *PUSH(*burst->curve) = (int64_t)(burst->delivered_before + delivered);
+}
+
+INLINE bool mark_is_due(struct burst *burst, uint64_t index)
+{
+    if (likely(!burst->curve) || index < burst->next_mark)
+        return false;
+    burst->next_mark = index + burst->mark_every;
+    return true;
+}
+
+INLINE void mark_received(struct burst *burst, uint64_t count)
+{
+    if (mark_is_due(burst, count))
+        add_point(burst, now_ns(), count);
+}
+
+/* A post is no delivery. A remote write has landed only after a drain, and any other operation when
+ * it is complete. */
+static bool mark_posted(struct link *link, struct burst *burst, uint64_t count)
+{
+    if (link->test->ends == 2 && !op_is(link->test, OPS_FETCHING) && !drain(link))
+        return false;
+    add_point(burst, now_ns(), count - MIN(count, in_flight(link)));
+    return true;
 }
 
 INLINE bool send_one(struct link *link, int variant, bool echo, const struct cursor *at,
@@ -119,17 +151,20 @@ INLINE bool send_stream(struct link *link, struct burst *burst, int variant, str
                         bool rotates)
 {
     struct cursor at = {0};
-    for (uint64_t end = 0; next_chunk(burst, &end);)
+    for (uint64_t end = 0; next_chunk(burst, &end, burst->count);) {
         for (; at.index < end; advance(&at, ring, rotates))
             if (!send_one(link, variant, false, &at, ring.window))
                 return false;
+        if (end < burst->count && mark_is_due(burst, end) && !mark_posted(link, burst, end))
+            return false;
+    }
     return true;
 }
 
 INLINE bool receive_stream(struct link *link, struct burst *burst, int variant, struct ring ring)
 {
     struct cursor at = {0};
-    for (uint64_t end = 0; next_chunk(burst, &end);)
+    for (uint64_t end = 0; next_chunk(burst, &end, burst->count); mark_received(burst, end))
         for (; at.index < end; advance(&at, ring, true))
             if (!receive_one(link, variant, &at))
                 return false;
@@ -141,8 +176,8 @@ INLINE bool exchange(struct link *link, struct burst *burst, int variant, struct
 {
     struct cursor out = {0}, in = {0};
     const uint64_t count = burst->count;
-    for (uint64_t end = 0; next_chunk(burst, &end);) {
-        while (in.index < end || (end == count && out.index < count)) {
+    for (uint64_t end = 0; next_chunk(burst, &end, burst->peer_count); mark_received(burst, end)) {
+        while (in.index < end) {
             enum posted posted = POST_BUSY;
             if (out.index < count && in_flight(link) < ring.window)
                 posted = post(link, variant, false, &out);
@@ -150,13 +185,20 @@ INLINE bool exchange(struct link *link, struct burst *burst, int variant, struct
                 return false;
             if (posted != POST_BUSY)
                 advance(&out, ring, true);
-            if (in.index < count && arrived(link, variant, &in))
+            if (arrived(link, variant, &in))
                 advance(&in, ring, true);
             else if (posted == POST_BUSY &&
-                     !progress(link, (out.index < count ? NEED_SEND : 0) |
-                                         (in.index < count ? NEED_RECEIVE : 0)))
+                     !progress(link, (out.index < count ? NEED_SEND : 0) | NEED_RECEIVE))
                 return false;
         }
+    }
+    burst->received_ns = now_ns();
+    for (; out.index < count; advance(&out, ring, true)) {
+        while (in_flight(link) >= ring.window)
+            if (!progress(link, NEED_SEND))
+                return false;
+        if (!send_one(link, variant, false, &out, ring.window))
+            return false;
     }
     return true;
 }
@@ -171,7 +213,7 @@ INLINE bool pingpong(struct link *link, struct burst *burst, int variant, struct
             return false;
         advance(&out, ring, true);
     }
-    for (uint64_t end = 0; next_chunk(burst, &end);) {
+    for (uint64_t end = 0; next_chunk(burst, &end, count);) {
         for (; in.index < end; advance(&in, ring, true), advance(&out, ring, true))
             if (!receive_one(link, variant, &in) ||
                 (out.index < count && !send_one(link, variant, true, &out, 0)))
@@ -195,7 +237,8 @@ INLINE bool credited_stream(struct link *link, struct burst *burst, int variant,
 {
     const uint64_t half = link->test->credits / 2;
     struct cursor at = {0};
-    for (uint64_t end = 0, due = half; next_chunk(burst, &end);) {
+    for (uint64_t end = 0, due = half; next_chunk(burst, &end, burst->count);
+         mark_received(burst, end)) {
         for (; at.index < end; advance(&at, ring, true)) {
             if (at.index == due + (link->initiator ? half : 0) && (due += half) < burst->count &&
                 !(link->initiator ? await_signal(link) : notify(link)))
@@ -223,7 +266,8 @@ static bool start_together(struct link *link, struct burst *burst)
 }
 
 /* A stream's clock runs until the peer has confirmed that everything is there. An answered
- * operation is its own confirmation. */
+ * operation is its own confirmation, and one way of a bidirectional link does not wait for the
+ * other. */
 static bool confirm_delivery(struct link *link, struct burst *burst)
 {
     const struct test *test = link->test;
@@ -237,7 +281,13 @@ static bool confirm_delivery(struct link *link, struct burst *burst)
     if ((posts && !notify(link)) || (serves && !(await_signal(link) && notify(link))) ||
         (posts && !await_signal(link)))
         return false;
-    burst->end_ns = pingpong ? looped_ns : op_is(test, OPS_FETCHING) ? drained_ns : now_ns();
+    const bool answered =
+        op_is(test, OPS_FETCHING) || (test->bidirectional && !op_is(test, OPS_TWO_SIDED));
+    burst->end_ns = pingpong ? looped_ns : answered ? drained_ns : now_ns();
+    if (burst->curve && op_is(test, OPS_TWO_SIDED) && test->ends == 2)
+        add_point(burst, burst->received_ns ? burst->received_ns : looped_ns, burst->peer_count);
+    else if (burst->curve)
+        add_point(burst, drained_ns, burst->count);
     return drain(link);
 }
 
@@ -251,6 +301,8 @@ INLINE bool run_burst(struct link *link, struct burst *burst, int variant)
     bool ok = start_together(link, burst);
     if (!ok)
         return false;
+    if (burst->curve)
+        add_point(burst, burst->start_ns, 0);
     if (test->pattern == PATTERN_PINGPONG)
         ok = pingpong(link, burst, variant, ring);
     else if (test->bidirectional && two_sided)

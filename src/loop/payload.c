@@ -148,13 +148,21 @@ static void fill_slot(const struct payload *payload, size_t slot, uint64_t seed)
     }
 }
 
-void payload_prepare(struct payload *payload, uint64_t count, uint64_t seed)
+/* The messages that end in our `in` slots. */
+static uint64_t arriving(const struct payload *payload)
+{
+    return payload->test->op == OP_GET ? payload->posted : payload->served;
+}
+
+void payload_prepare(struct payload *payload, uint64_t posted, uint64_t served, uint64_t seed)
 {
     const struct test *test = payload->test;
-    const size_t used = MIN(count, payload->slots);
+    const size_t used = MIN(MAX(posted, served), payload->slots);
     /* Keeping an active message costs a copy inside the timed region. */
     const bool copied = (test->op == OP_AM || test->recv_data) && test->verify != VERIFY_FULL;
-    payload->kept_from = count - MIN(used, copied ? 1 : used);
+    payload->posted = posted;
+    payload->served = served;
+    payload->kept_from = arriving(payload) - MIN(arriving(payload), copied ? 1 : used);
     payload->first_value = 1 + seed % 0xffffff;
 
     for (size_t slot = 0; slot < used; slot++) {
@@ -170,25 +178,18 @@ void payload_prepare(struct payload *payload, uint64_t count, uint64_t seed)
     }
 }
 
+/* Each kind of atomic takes its target from first_value + lap to one more. */
 static bool check_word(const struct payload *payload, const struct area *area, uint64_t message,
-                       uint64_t expected, struct err *err)
+                       struct err *err)
 {
+    const bool target = area == &payload->in;
     const uint64_t found =
         payload_load(area->base + message % payload->slots * payload->slot_bytes, payload->size);
+    uint64_t expected = payload->first_value + message / payload->slots + target;
     expected = payload->size == 4 ? (uint32_t)expected : expected;
     return found == expected ||
            fail(err, "wrong data: atomic %" PRIu64 " %s %" PRIu64 ", not %" PRIu64, message,
-                area == &payload->in ? "left" : "fetched", found, expected);
-}
-
-/* Each kind of atomic takes its target from first_value + lap to one more. */
-static bool check_atomic(const struct payload *payload, uint64_t message, struct err *err)
-{
-    const uint64_t before = payload->first_value + message / payload->slots;
-    if (payload->in.base && !check_word(payload, &payload->in, message, before + 1, err))
-        return false;
-    return !payload->out.base || payload->test->op == OP_ADD ||
-           check_word(payload, &payload->out, message, before, err);
+                target ? "left" : "fetched", found, expected);
 }
 
 static bool check_bytes(const struct payload *payload, uint64_t message, uint64_t seed,
@@ -197,7 +198,7 @@ static bool check_bytes(const struct payload *payload, uint64_t message, uint64_
     const size_t slot = message % payload->slots;
     const size_t checked = payload->size - is_stamped(payload->test);
     size_t position = 0;
-    for (unsigned i = 0; payload->in.base && i < payload_segments(payload, &payload->in); i++) {
+    for (unsigned i = 0; i < payload_segments(payload, &payload->in); i++) {
         size_t size;
         const size_t offset = payload_segment(payload, &payload->in, i, &size);
         size = MIN(size, checked - position);
@@ -212,11 +213,19 @@ static bool check_bytes(const struct payload *payload, uint64_t message, uint64_
     return true;
 }
 
-bool payload_verify(const struct payload *payload, uint64_t count, uint64_t seed, struct err *err)
+bool payload_verify(const struct payload *payload, uint64_t seed, struct err *err)
 {
-    for (uint64_t message = payload->kept_from; message < count; message++)
-        if (op_is(payload->test, OPS_ATOMIC) ? !check_atomic(payload, message, err)
-                                             : !check_bytes(payload, message, seed, err))
+    const bool atomic = op_is(payload->test, OPS_ATOMIC);
+    for (uint64_t message = payload->kept_from; payload->in.base && message < arriving(payload);
+         message++)
+        if (atomic ? !check_word(payload, &payload->in, message, err)
+                   : !check_bytes(payload, message, seed, err))
+            return false;
+    if (!payload->out.base || !op_is(payload->test, OPS_ATOMIC & OPS_FETCHING))
+        return true;
+    for (uint64_t message = payload->posted - MIN(payload->posted, payload->slots);
+         message < payload->posted; message++)
+        if (!check_word(payload, &payload->out, message, err))
             return false;
     return true;
 }

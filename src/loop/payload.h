@@ -24,8 +24,9 @@ struct payload {
     size_t bytes; /* of the memory that payload_place() needs */
     char *memory;
     struct area out, in;
-    uint64_t first_value; /* of each atomic's target in this burst */
-    uint64_t kept_from;   /* the first message of this burst that is checked */
+    uint64_t first_value;    /* of each atomic's target in this burst */
+    uint64_t posted, served; /* messages of this burst: ours, and the peer's */
+    uint64_t kept_from;      /* the first message into `in` that is checked */
 };
 
 /* Works out the sizes. `least_slots` is for back ends that cannot share a slot between operations
@@ -47,8 +48,8 @@ size_t payload_segment(const struct payload *payload, const struct area *area, u
 void payload_keep(const struct payload *payload, uint64_t message, size_t offset, const void *data,
                   size_t size);
 
-void payload_prepare(struct payload *payload, uint64_t count, uint64_t seed);
-bool payload_verify(const struct payload *payload, uint64_t count, uint64_t seed, struct err *err);
+void payload_prepare(struct payload *payload, uint64_t posted, uint64_t served, uint64_t seed);
+bool payload_verify(const struct payload *payload, uint64_t seed, struct err *err);
 
 static inline uint64_t payload_load(const volatile void *word, size_t size)
 {

@@ -65,27 +65,26 @@ void twin_close(struct twin *twin)
 }
 
 struct cuda_state {
+    struct buffer host;
     struct twin twin;
     void *scratch;
 };
 
-static void cuda_discover(json_t *devices)
+static void cuda_discover(struct device_list *devices)
 {
     struct err err;
     int count = 0;
     const struct cuda_module *cuda = load_module(&count, &err);
     if (!cuda)
-        json_array_append_new(devices,
-                              json_pack("{ss so}", "tl", "cuda", "absent", new_text(err.text)));
+        *PUSH(*devices) = (struct device){.tl = intern("cuda"), .absent = intern(err.text)};
     for (int i = 0; cuda && i < count; i++) {
         char model[256] = "", bus[32] = "";
         cuda->describe(i, model, bus);
         char *address = lower_case(bus);
-        json_t *device =
-            json_pack("{ss so ss si so}", "tl", "cuda", "device", json_sprintf("gpu%d", i), "kind",
-                      "gpu", "number", i, "model", new_text(model));
+        struct device *device = PUSH(*devices);
+        *device = (struct device){intern_format("gpu%d", i), DEVICE_GPU, intern("cuda"),
+                                  .model = intern(model), .number = i};
         device_add_pci(device, address);
-        json_array_append_new(devices, device);
         free(address);
     }
 }
@@ -93,7 +92,10 @@ static void cuda_discover(json_t *devices)
 static bool cuda_open(struct gpu_link *gpu)
 {
     struct cuda_state *state = gpu->state = xcalloc(1, sizeof *state);
-    return twin_open(&state->twin, (int)get_int(gpu->link.end, "number"), gpu->host, gpu->link.err);
+    if (!buffer_map(&state->host, gpu->link.size, NULL, NULL, gpu->link.err))
+        return false;
+    gpu->host = state->host.base;
+    return twin_open(&state->twin, (int)gpu->link.end->device.number, state->host, gpu->link.err);
 }
 
 static bool cuda_copy(struct gpu_link *gpu, bool upload)
@@ -118,6 +120,7 @@ static void cuda_close(struct gpu_link *gpu)
     if (state->scratch)
         state->twin.cuda->release(state->scratch);
     twin_close(&state->twin);
+    buffer_unmap(&state->host);
     free(state);
 }
 

@@ -23,7 +23,7 @@ INLINE enum posted post(struct link *link, int variant, bool echo, const struct 
 
 SYNCHRONOUS
 
-static bool gpu_discover(json_t *devices, struct err *err)
+static bool gpu_discover(struct device_list *devices, struct err *err)
 {
     cuda_gpu.discover(devices);
     opencl_gpu.discover(devices);
@@ -33,7 +33,7 @@ static bool gpu_discover(json_t *devices, struct err *err)
 static bool load_summand(struct gpu_link *gpu, enum summand kind)
 {
     const size_t count = gpu->link.size / sizeof(float);
-    gpu->exact = summand_fill((float *)gpu->host.base, 0, count, count, kind);
+    gpu->exact = summand_fill((float *)gpu->host, 0, count, count, kind);
     return gpu->api->copy(gpu, true);
 }
 
@@ -42,17 +42,17 @@ static bool gpu_open(struct link *link, json_t *address)
     struct gpu_link *gpu = gpu_of(link);
     const struct test *test = link->test;
     const struct gpu_api *api = gpu->api =
-        strcmp(get_text(link->end, "tl"), "cuda") == 0 ? &cuda_gpu : &opencl_gpu;
+        strcmp(or_empty(link->end->device.tl), "cuda") == 0 ? &cuda_gpu : &opencl_gpu;
     gpu->kernel = test->kernel == KERNEL_AUTO ? api->best_kernel : test->kernel;
     link->payload.slots = 1;
     if (gpu->kernel < api->first_kernel || gpu->kernel > api->last_kernel)
-        return fail_unable(link->err, "%s has no kernel %s", get_text(link->end, "tl"),
+        return fail_unable(link->err, "%s has no kernel %s", or_empty(link->end->device.tl),
                            kernel_names[gpu->kernel]);
-    if (!buffer_map(&gpu->host, link->size, NULL, NULL, link->err) || !api->open(gpu))
+    if (!memory_suffices(link->size, link->err) || !api->open(gpu))
         return false;
     if (test->op != OP_SUM)
         return true;
-    json_object_set_new(link->details, "kernel", json_string(kernel_names[gpu->kernel]));
+    link->details.kernel = intern(kernel_names[gpu->kernel]);
     return load_summand(gpu, SUMMAND_EXACT) && api->sum(gpu) &&
            summand_check(link, SUMMAND_EXACT, gpu->result, gpu->exact, 0) &&
            load_summand(gpu, SUMMAND_ROUNDING);
@@ -65,11 +65,11 @@ static bool gpu_prepare(struct link *link, const struct burst *burst)
     gpu->result = -1;
     if (link->test->op == OP_SUM)
         return true;
-    pattern_fill(gpu->host.base, link->size, burst->seed, 0);
+    pattern_fill(gpu->host, link->size, burst->seed, 0);
     if (link->test->op == OP_UPLOAD)
         return true;
     const bool ok = gpu->api->copy(gpu, true);
-    memset(gpu->host.base, 0, link->size);
+    memset(gpu->host, 0, link->size);
     return ok;
 }
 
@@ -87,11 +87,11 @@ static bool gpu_verify(struct link *link, const struct burst *burst)
             rounding_bound(GPU_TREE_ADDITIONS + (double)link->size / sizeof(float) / GPU_ITEMS_MIN,
                            false));
     if (link->test->op == OP_UPLOAD) {
-        memset(gpu->host.base, 0, link->size);
+        memset(gpu->host, 0, link->size);
         if (!gpu->api->copy(gpu, false))
             return false;
     }
-    const size_t good = pattern_mismatch(gpu->host.base, link->size, burst->seed, 0);
+    const size_t good = pattern_mismatch(gpu->host, link->size, burst->seed, 0);
     return good == link->size || fail(link->err, "wrong data at offset %zu", good);
 }
 
@@ -100,7 +100,6 @@ static void gpu_close(struct link *link)
     struct gpu_link *gpu = gpu_of(link);
     if (gpu->state)
         gpu->api->close(gpu);
-    buffer_unmap(&gpu->host);
 }
 
 const struct backend gpu_backend = {

@@ -33,8 +33,7 @@ bool summand_check(struct link *link, enum summand kind, double sum, double exac
         return fail(link->err,
                     "wrong data: the sum's relative error is %.2g, and this kernel's bound is %.2g",
                     error, bound);
-    json_object_set_new(link->details, "relative_error",
-                        json_real(fmax(error, get_real(link->details, "relative_error"))));
-    json_object_set_new(link->details, "error_bound", json_real(bound));
+    link->details.relative_error = fmax(error, link->details.relative_error);
+    link->details.error_bound = bound;
     return true;
 }

@@ -1,6 +1,10 @@
 /* perftest: one for each rank. It plans, supervises a worker, judges and reports. */
 #include "config.h"
 #include "perf/cli/commands.h"
+#include "perf/cli/job.h"
+#include "perf/cli/launch.h"
+#include "perf/run/launcher.h"
+#include "perf/run/mpi_control.h"
 #include "perf/run/world.h"
 #include "perf/spec/fields.h"
 
@@ -8,18 +12,47 @@
 #include <signal.h>
 #include <unistd.h>
 
+/* Whatever stops this command, no earlier verdict may stand in its outputs. */
+static void withdraw_outputs(const struct options *options)
+{
+    const struct reports reports = named_outputs(options);
+    const struct names inputs = named_inputs(options);
+    if (launcher_rank() == 0 && !option_value(options, OPTION_DRY_RUN))
+        reports_withdraw(&reports, inputs);
+    free(inputs.at);
+}
+
+static enum status lead(const struct options *options, const struct err *misuse, int ranks)
+{
+    struct control *control = mpi_control_start(ranks);
+    struct fleet fleet;
+    fleet_start(&fleet, control);
+    const enum status status =
+        misuse                                  ? complain(misuse, STATUS_USAGE)
+        : options->command == COMMAND_INVENTORY ? command_inventory(options, &fleet)
+        : options->command == COMMAND_DEVICES   ? command_devices(options, &fleet)
+                                                : command_run(options, &fleet, NULL);
+    const bool broken = fleet_is_broken(&fleet);
+    fleet_free(&fleet);
+    mpi_control_finish(control, (int)status, broken);
+    return status;
+}
+
 /* Only rank 0 reads files and prints. It hands the others the status to exit with. */
 static int run_on_all_ranks(const struct options *options, const struct err *misuse)
 {
-    const bool launched = world_is_launched();
+    const bool launched = launcher_offers_mpi();
+    struct err err;
     int status;
+    if (!misuse && !launch_if_asked(options, &err))
+        misuse = &err;
     if (launched && world_start() != 0) {
-        status = fleet_serve();
+        status = mpi_control_serve();
+    } else if (!launcher_check(launched ? world_size() : 1, &err)) {
+        status = launcher_rank() == 0 ? (int)complain(&err, STATUS_USAGE) : STATUS_USAGE;
+        launcher_linger();
     } else {
-        struct fleet fleet;
-        fleet_start(&fleet, launched ? world_size() : 1);
-        status = misuse ? complain(misuse, STATUS_USAGE) : command_run(options, &fleet);
-        fleet_finish(&fleet, status);
+        status = (int)lead(options, misuse, launched ? world_size() : 1);
     }
     if (launched)
         world_finish(status);
@@ -28,14 +61,17 @@ static int run_on_all_ranks(const struct options *options, const struct err *mis
 
 static int dispatch(const struct options *options, const struct err *misuse)
 {
-    if (options->command == COMMAND_RUN || options->command == COMMAND_AB)
+    if (options->command != COMMAND_HELP && options->command != COMMAND_VERSION)
+        withdraw_outputs(options);
+    if (options->command == COMMAND_RUN || options->command == COMMAND_AB ||
+        options->command == COMMAND_INVENTORY)
         return run_on_all_ranks(options, misuse);
     if (misuse)
         return complain(misuse, STATUS_USAGE);
     switch (options->command) {
     case COMMAND_VALIDATE: return command_validate(options);
     case COMMAND_LIST: return command_list(options);
-    case COMMAND_DEVICES: return command_devices(options);
+    case COMMAND_DEVICES: return lead(options, NULL, 1);
     case COMMAND_CALIBRATE: return command_calibrate(options);
     case COMMAND_CHECK: return command_check(options);
     case COMMAND_COMPARE: return command_compare(options);

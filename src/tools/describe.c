@@ -1,12 +1,13 @@
 /* Prints what the tables of commands, options and keys already know, in other forms. Only the build
  * runs it.
  *
- *     describe perftest.1 | perftest-spec.5 | perftest.bash | spec.schema.json */
+ *     describe perftest.1 | perftest-spec.5 | perftest.bash | {spec,result}.schema.json */
 #include "config.h"
 #include "perf/base/alloc.h"
 #include "perf/base/text.h"
 #include "perf/cli/options.h"
 #include "perf/spec/fields.h"
+#include "tools/schema.h"
 
 #include <string.h>
 
@@ -46,10 +47,10 @@ static void command_page(void)
     }
     puts(".SH EXIT STATUS");
     put_term("0", NULL, "pass");
-    put_term("1", NULL, "a case failed");
+    put_term("1", NULL, "a case or a port failed");
     put_term("2", NULL, "bad usage or a bad file; nothing ran");
     put_term("3", NULL, "a case gave an error, nothing was measured, or the run is incomplete");
-    put_term("4", NULL, "a case is inconclusive, or nothing was judged");
+    put_term("4", NULL, "a case is inconclusive, or something that was owed is not proven");
     puts(".SH ENVIRONMENT");
     put_term("PERFTEST_WORKER", NULL,
              "the worker to start, in place of the perftest-worker beside perftest");
@@ -95,7 +96,8 @@ static void completion(void)
 {
     fputs("# bash completion for perftest\n_perftest() {\n    local word=$2 before=$3 "
           "command=${COMP_WORDS[1]} words\n"
-          "    case $before in\n    --pairs) words='neighbours all random bisection incast' ;;\n   "
+          "    case $before in\n    --pairs) words='cover neighbours all random bisection incast' "
+          ";;\n   "
           " --envelope) words='",
           stdout);
     put_names(shipped_envelopes);
@@ -128,53 +130,12 @@ static void completion(void)
          "complete -o filenames -F _perftest perftest");
 }
 
-static json_t *key_schema(enum key key)
-{
-    const struct field *field = &fields[key];
-    json_t *schema = json_pack("{ss}", "description", field->help);
-    json_t *scalar = json_pack("{s[ss]}", "type", "string", "number");
-    for (const char *const *choice = field->choices; choice && *choice; choice++)
-        json_array_append_new(get_or_make(schema, "enum", json_array), json_string(*choice));
-    if (field->kind == KIND_FLAG)
-        json_object_set_new(schema, "type", json_string("boolean"));
-    else if (field->kind == KIND_MAP)
-        json_object_set_new(schema, "type", json_string("object"));
-    else if (field->kind == KIND_SIZES)
-        json_object_set_new(schema, "anyOf",
-                            json_pack("[O{ss sO}]", scalar, "type", "array", "items", scalar));
-    else if (field->kind == KIND_LIMIT || field->kind == KIND_DURATION || field->kind == KIND_SHARE)
-        json_object_update_new(schema, json_pack("{ss ss}", "type", "string", "pattern",
-                                                 "^[0-9.][0-9.eE+-]*\\s*[^0-9.\\s]"));
-    else if (!field->choices)
-        json_object_update(schema, scalar);
-    json_decref(scalar);
-    return schema;
-}
-
-static void spec_schema(void)
-{
-    json_t *keys = json_object();
-    for (enum key key = 0; key < KEY_COUNT; key++)
-        json_object_set_new(keys, key_names[key], key_schema(key));
-    json_auto_t *row = json_pack("{ss}", "$ref", "#/definitions/row");
-    json_auto_t *schema = json_pack(
-        "{ss ss ss ss s[s] sb s{s{si} sO s{s[ss] s{ss}} s{ss si sO}} s{s{ss sb so}}}", "$schema",
-        "http://json-schema.org/draft-07/schema#", "title", "perftest spec", "description",
-        "Keywords in lower case. `perftest validate` also checks units, and which keys go "
-        "together.",
-        "type", "object", "required", "version", "additionalProperties", false, "properties",
-        "version", "const", FORMAT_VERSION, "defaults", row, "include", "type", "string", "array",
-        "items", "type", "string", "tests", "type", "array", "minItems", 1, "items", row,
-        "definitions", "row", "type", "object", "additionalProperties", false, "properties", keys);
-    json_dumpf(allocated(schema), stdout, JSON_INDENT(2));
-    putchar('\n');
-}
-
 int main(int argc, char **argv)
 {
-    static const char *const names[] = {"perftest.1", "perftest-spec.5", "perftest.bash",
-                                        "spec.schema.json", NULL};
-    static void (*const printers[])(void) = {command_page, spec_page, completion, spec_schema};
+    static const char *const names[] = {"perftest.1",       "perftest-spec.5",    "perftest.bash",
+                                        "spec.schema.json", "result.schema.json", NULL};
+    static void (*const printers[])(void) = {command_page, spec_page, completion, print_spec_schema,
+                                             print_result_schema};
     const int index = argc == 2 ? word_index(names, argv[1]) : -1;
     if (index < 0)
         return 2;

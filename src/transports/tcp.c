@@ -24,7 +24,7 @@ enum variant { COPY, SPLICE };
 static const char signal_text[64] = "perftest signal";
 
 /* How far one direction has come. */
-struct flow {
+struct stream {
     unsigned stream; /* the connection that has the current message */
     size_t done;     /* bytes of it */
 };
@@ -33,7 +33,7 @@ struct tcp_link {
     struct link link;
     struct connections connections;
     struct buffer buffer;
-    struct flow out, in;
+    struct stream out, in;
     bool blocking; /* calls sleep in the kernel, which is cheaper than poll() and a retry */
     bool broken;
 
@@ -67,7 +67,7 @@ static bool moved(struct tcp_link *tcp, ssize_t result)
 }
 
 /* Counts bytes of the current message. True when it is whole. */
-INLINE bool completes(struct tcp_link *tcp, struct flow *flow, ssize_t result)
+INLINE bool completes(struct tcp_link *tcp, struct stream *flow, ssize_t result)
 {
     if (!moved(tcp, result) || (flow->done += (size_t)result) < tcp->link.size)
         return false;
@@ -201,8 +201,8 @@ static bool tcp_open(struct link *link, json_t *address)
         tcp->zerocopy = true;
         fcntl(tcp->pipe[1], F_SETPIPE_SZ, PIPE_BYTES);
     }
-    json_object_set_new(link->details, "zerocopy", json_boolean(tcp->zerocopy));
-    json_object_set(link->details, "address", json_object_get(link->end, "address"));
+    link->details.zerocopy = some(tcp->zerocopy);
+    link->details.address = link->end->address;
     return connections_open(&tcp->connections, link, address);
 }
 
@@ -225,7 +225,7 @@ static bool tcp_run(struct link *link, struct burst *burst)
     const struct test *test = link->test;
     /* Samples need each arrival's own time. With several connections or a small buffer, the sender
      * may wait for the receiver before it has sent enough. */
-    const bool may_batch = tcp->blocking && test->pattern == PATTERN_STREAM && !burst->histogram &&
+    const bool may_batch = tcp->blocking && test->pattern == PATTERN_STREAM && !burst->chunk &&
                            !test->rcvbuf && tcp->connections.count == 1;
     tcp->batched =
         may_batch ? burst->count - MIN(burst->count, howmany(WAKE_BYTES, link->size)) : 0;

@@ -1,6 +1,7 @@
 /* UCP, the protocol layer of UCX: the primitives of the loop. */
 #include "loop/loop.h"
 #include "perf/base/alloc.h"
+#include "perf/base/pattern.h"
 #include "perf/base/text.h"
 #include "transports/ucp_link.h"
 
@@ -9,6 +10,7 @@
 enum variant { VARIANTS(X) };
 #undef X
 
+#define TAKES_MEMH (UCP_API_VERSION >= UCP_VERSION(1, 13))
 #define DATA_TAG 0x7e57
 /* An atomic's operand follows the word that takes its answer. */
 #define OPERAND_OFFSET 8
@@ -78,6 +80,11 @@ static ucs_status_t on_am(void *arg, const void *header, size_t header_length, v
                           size_t length, const ucp_am_recv_param_t *param)
 {
     struct ucp_link *ucp = arg;
+    if (header_length != ucp->link.test->header)
+        note_status(ucp, UCS_ERR_MESSAGE_TRUNCATED);
+    else if (header_length && (MAX(ucp->posted, ucp->received) >= ucp->link.payload.kept_from))
+        ucp->header_fault =
+            MIN(ucp->header_fault, bytes_mismatch(header, ucp->header, header_length));
     if (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) {
         receive_posted(ucp,
                        ucp_am_recv_data_nbx(ucp->worker, data, take_slot(ucp), ucp->in.count,
@@ -278,10 +285,13 @@ static void describe_buffers(const struct ucp_link *ucp, ucp_request_param_t *pa
     if (shape->lists || atomic) {
         param->op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
         param->datatype = atomic ? ucp_dt_make_contig(ucp->link.size) : ucp_dt_make_iov();
-    } else if (ucp->link.test->registered) {
+    }
+#if TAKES_MEMH
+    else if (ucp->link.test->registered) {
         param->op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
         param->memh = ucp->memh;
     }
+#endif
 }
 
 static void make_params(struct ucp_link *ucp)
@@ -323,6 +333,8 @@ static bool set_handler(struct ucp_link *ucp, unsigned id, ucp_am_recv_callback_
 static bool open_with_callbacks(struct link *link, json_t *address)
 {
     struct ucp_link *ucp = ucp_of(link);
+    if (link->test->registered && !TAKES_MEMH)
+        return fail_unable(link->err, "passing a memory handle needs UCX 1.13");
     if (!ucp_link_open(link, address))
         return false;
     make_params(ucp);
@@ -344,12 +356,12 @@ static bool ucp_link_run(struct link *link, struct burst *burst)
         [OP_PUT] = run_PUT,  [OP_GET] = run_GET,   [OP_ADD] = run_ADD,
         [OP_FADD] = run_ADD, [OP_SWAP] = run_SWAP, [OP_CSWAP] = run_CSWAP};
     struct ucp_link *ucp = ucp_of(link);
-    ucp->count = burst->count;
+    ucp->count = burst->peer_count;
     ucp->posted = ucp->received = ucp->posted_offset = 0;
     /* Wiring up can change the lanes, so they are read only once data has flowed. */
     return (link->test->sync ? run_TAG_SYNC : runs[link->test->op])(link, burst) &&
            ucx_check(ucp->status, "an operation failed", link->err) &&
-           (json_object_get(link->details, "tl") || ucp_path_check(ucp));
+           (link->details.tl || ucp_path_check(ucp));
 }
 
 static void ucp_link_idle(struct link *link)
@@ -358,15 +370,12 @@ static void ucp_link_idle(struct link *link)
 }
 
 /* Transports without active messages can only help another. */
-static bool ucp_link_discover(json_t *devices, struct err *err)
+static bool ucp_link_discover(struct device_list *devices, struct err *err)
 {
-    size_t i;
-    json_t *device;
     if (!ucx_discover(devices, err))
         return false;
-    json_array_foreach(devices, i, device)
-        if (list_has("cma,knem,cuda_ipc", get_text(device, "tl")))
-            json_object_set_new(device, "helper", json_true());
+    EACH(device, *devices)
+        device->helper = list_has("cma,knem,cuda_ipc", or_empty(device->tl));
     return true;
 }
 

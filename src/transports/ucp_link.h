@@ -23,7 +23,8 @@ struct ucp_link {
     ucp_rkey_h rkey;
     struct shape out, in;
     ucp_request_param_t send_param, receive_param;
-    char *header;
+    char *header;        /* of each active message, the same both ways */
+    size_t header_fault; /* the first offset at which one arrived wrong, or its size */
 
     uint64_t sending;          /* operations in progress */
     uint64_t count;            /* messages in this burst */

@@ -30,8 +30,8 @@ static bool check_named_devices(struct err *err)
 
 bool ucp_path_request(const struct link *link, ucp_config_t *config)
 {
-    const char *tl = get_text(link->end, "tl");
-    const char *devices = get_text(link->end, "net_devices");
+    const char *tl = or_empty(link->end->device.tl);
+    const char *devices = or_empty(link->end->net_devices);
     /* Reliable connections are wired up over datagrams. */
     char *tls = xformat("%s%s%s", tl, strstr(tl, "rc_") ? ",ud_verbs:aux" : "",
                         test_memory(link->test) == MEMORY_CUDA ? ",cuda_copy" : "");
@@ -44,16 +44,15 @@ bool ucp_path_request(const struct link *link, ucp_config_t *config)
     return ok;
 }
 
-static void add_name(json_t *details, const char *key, const char *name)
+static void add_name(const char **names, const char *name)
 {
-    const char *names = get_text(details, key);
-    if (!list_has(names, name))
-        json_object_set_new(details, key, json_sprintf("%s%s%s", names, *names ? "," : "", name));
+    if (!list_has(or_empty(*names), name))
+        *names = intern_format("%s%s%s", or_empty(*names), *names ? "," : "", name);
 }
 
 /* A lane reads "lane[0]:  2:posix/memory.0 md[2] -> md[2]/posix/sysdev[255] am am_bw#0". The last
  * words are its uses; one that only wires up or keeps alive carries no data. */
-static bool read_lane(const struct link *link, const char *line)
+static bool read_lane(struct link *link, const char *line)
 {
     char tl[32], device[64];
     const char *lane = strstr(line, "lane[");
@@ -68,11 +67,11 @@ static bool read_lane(const struct link *link, const char *line)
     char *path = strrchr(device, '.');
     if (path)
         *path = '\0';
-    add_name(link->details, "tl", tl);
-    add_name(link->details, "device", device);
+    add_name(&link->details.tl, tl);
+    add_name(&link->details.device, device);
 
-    const char *asked_tl = get_text(link->end, "tl");
-    const char *asked_device = get_text(link->end, "device");
+    const char *asked_tl = or_empty(link->end->device.tl);
+    const char *asked_device = or_empty(link->end->device.device);
     if ((is_auto(asked_tl) || list_has(asked_tl, tl)) &&
         (is_auto(asked_device) || list_has(asked_device, device)))
         return true;
@@ -92,6 +91,6 @@ bool ucp_path_check(struct ucp_link *ucp)
     for (char *rest = text; ok && rest;)
         ok = read_lane(&ucp->link, strsep(&rest, "\n"));
     free(text);
-    return ok && (json_object_get(ucp->link.details, "tl") ||
+    return ok && (ucp->link.details.tl ||
                   fail(ucp->link.err, "UCP does not say which transport it used"));
 }

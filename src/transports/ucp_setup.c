@@ -1,7 +1,8 @@
 /* Opening, connecting and closing a UCP link. */
 #include "transports/ucp_link.h"
 
-#include "perf/base/alloc.h"
+#include "perf/base/pattern.h"
+#include "perf/base/text.h"
 
 /* Signals are active messages. Other features change UCP's choices, so ask only for the row's. */
 static uint64_t features(const struct link *link)
@@ -89,7 +90,7 @@ static bool map_memory(struct ucp_link *ucp)
     if (!ucx_check(ucp_mem_query(memh, &attr), "cannot query the buffers", link->err))
         return false;
     link->buffer = own ? ucp->own : (struct buffer){attr.address, bytes};
-    json_object_set_new(link->details, "memory", json_string(ucs_memory_type_names[attr.mem_type]));
+    link->details.memory = intern(ucs_memory_type_names[attr.mem_type]);
     /* A UCX that took GPU memory for the host's would read it with the CPU, and crash. */
     return !gpu || attr.mem_type == UCS_MEMORY_TYPE_CUDA ||
            fail_unable(link->err, "this UCX was built without CUDA");
@@ -109,13 +110,15 @@ static bool allocate(struct ucp_link *ucp)
     shape_area(ucp, &ucp->out, &payload->out, test->layout);
     shape_area(ucp, &ucp->in, &payload->in, test->recv_layout);
     ucp->header = xcalloc(test->header, 1);
+    ucp->header_fault = test->header;
+    pattern_fill(ucp->header, test->header, hash_text(0, link->token), 0);
     return true;
 }
 
 bool ucp_link_prepare(struct link *link, const struct burst *burst)
 {
     const struct twin *twin = &ucp_of(link)->twin;
-    payload_prepare(&link->payload, burst->count, burst->seed);
+    payload_prepare(&link->payload, burst->count, burst->peer_count, burst->seed);
     return !twin->cuda ||
            (cuda_select(0, link->err) && twin_copy(twin, 0, link->payload.bytes, true, link->err));
 }
@@ -123,8 +126,11 @@ bool ucp_link_prepare(struct link *link, const struct burst *burst)
 bool ucp_link_verify(struct link *link, const struct burst *burst)
 {
     const struct twin *twin = &ucp_of(link)->twin;
+    if (ucp_of(link)->header_fault < link->test->header)
+        return fail(link->err, "wrong data at offset %zu of an active message's header",
+                    ucp_of(link)->header_fault);
     return (!twin->cuda || twin_copy(twin, 0, link->payload.bytes, false, link->err)) &&
-           payload_verify(&link->payload, burst->count, burst->seed, link->err);
+           payload_verify(&link->payload, burst->seed, link->err);
 }
 
 static bool publish(struct ucp_link *ucp, json_t *address)

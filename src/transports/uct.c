@@ -211,7 +211,8 @@ static bool uct_link_run(struct link *link, struct burst *burst)
     uct->received = 0;
     return runs[uct->variant](link, burst) &&
            ucx_check(uct->completion.status, "an operation failed", link->err) &&
-           (uct->received <= burst->count || fail(link->err, "wrong data: messages came twice"));
+           (uct->received <= burst->peer_count ||
+            fail(link->err, "wrong data: messages came twice"));
 }
 
 static void uct_link_idle(struct link *link)

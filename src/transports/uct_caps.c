@@ -69,8 +69,7 @@ static bool choose_layout(struct uct_link *uct)
             continue;
         if (fits(uct, can, uct->link.err)) {
             uct->variant = can->variant;
-            json_object_set_new(uct->link.details, "layout",
-                                json_string(layout_names[can->layout]));
+            uct->link.details.layout = intern(layout_names[can->layout]);
             return true;
         }
     }

@@ -1,13 +1,17 @@
 #include "transports/ucx.h"
 
 #include "host/device.h"
-#include "perf/base/alloc.h"
+#include "perf/base/sysfs.h"
 
 #include <dlfcn.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <ucp/api/ucp.h>
+
+/* What a shared-memory interface takes for its queues, and a little more. */
+#define SHM_NEEDED (8 << 20)
 
 /* Returns true to keep the domain open and end the walk. */
 typedef bool visitor(const struct ucx_resource *resource, void *context);
@@ -19,6 +23,14 @@ bool ucx_check(ucs_status_t status, const char *what, struct err *err)
     struct rlimit locked;
     const bool pins = status == UCS_ERR_IO_ERROR || status == UCS_ERR_NO_MEMORY ||
                       status == UCS_ERR_EXCEEDS_LIMIT;
+    struct statvfs shared;
+    if ((pins || status == UCS_ERR_SHMEM_SEGMENT) && statvfs("/dev/shm", &shared) == 0 &&
+        shared.f_blocks > 0 && shared.f_bavail * shared.f_frsize < SHM_NEEDED)
+        return fail(err, "%s: /dev/shm has only %llu KiB free; clear it, or make it larger", what,
+                    (unsigned long long)(shared.f_bavail * shared.f_frsize >> 10));
+    if (pins && !sysfs_exists("/sys/class/infiniband/*"))
+        return fail(err, "%s: %s; check that /dev/shm has room for the buffers", what,
+                    ucs_status_string(status));
     if (pins && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur != RLIM_INFINITY)
         return fail(err,
                     "%s: %s; the memlock limit is %s, and RDMA needs more: raise it with `ulimit "
@@ -111,22 +123,22 @@ static bool walk(const char *only, visitor *visit, void *context, struct err *er
     return true;
 }
 
-static bool list_resource(const struct ucx_resource *resource, void *devices)
+static bool list_resource(const struct ucx_resource *resource, void *context)
 {
+    struct device_list *devices = context;
     const uct_tl_resource_desc_t *desc = &resource->desc;
     if (desc->dev_type != UCT_DEVICE_TYPE_NET && desc->dev_type != UCT_DEVICE_TYPE_SHM)
         return false;
-    const char *kind = desc->dev_type == UCT_DEVICE_TYPE_SHM ? "shm"
-                       : strcmp(desc->tl_name, "tcp") == 0   ? "ip"
-                                                             : "rdma";
-    json_t *device = device_describe(desc->dev_name, kind);
-    json_object_set_new(device, "tl", new_text(desc->tl_name));
-    json_object_set_new(device, "domain", new_text(resource->domain));
-    json_array_append_new(devices, device);
+    struct device *device = PUSH(*devices);
+    *device = device_describe(desc->dev_name, desc->dev_type == UCT_DEVICE_TYPE_SHM ? DEVICE_SHM
+                                              : strcmp(desc->tl_name, "tcp") == 0   ? DEVICE_IP
+                                                                                    : DEVICE_RDMA);
+    device->tl = intern(desc->tl_name);
+    device->domain = intern(resource->domain);
     return false;
 }
 
-bool ucx_discover(json_t *devices, struct err *err)
+bool ucx_discover(struct device_list *devices, struct err *err)
 {
     if (!check_version(err) || !walk(NULL, list_resource, devices, err))
         return false;
@@ -135,33 +147,54 @@ bool ucx_discover(json_t *devices, struct err *err)
 }
 
 struct search {
-    const json_t *end;
+    const struct end *end;
     struct ucx_resource *found;
 };
 
 static bool take_resource(const struct ucx_resource *resource, void *context)
 {
     const struct search *search = context;
-    if (strcmp(resource->desc.tl_name, get_text(search->end, "tl")) != 0 ||
-        strcmp(resource->desc.dev_name, get_text(search->end, "device")) != 0)
+    if (strcmp(resource->desc.tl_name, or_empty(search->end->device.tl)) != 0 ||
+        strcmp(resource->desc.dev_name, or_empty(search->end->device.device)) != 0)
         return false;
     *search->found = *resource;
     return true;
 }
 
-bool ucx_find(const json_t *end, struct ucx_resource *resource, struct err *err)
+bool ucx_find(const struct end *end, struct ucx_resource *resource, struct err *err)
 {
     struct search search = {end, resource};
     resource->md = NULL;
-    return check_version(err) && walk(get_text(end, "domain"), take_resource, &search, err) &&
-           (resource->md ||
-            fail(err, "UCX cannot open %s/%s", get_text(end, "tl"), get_text(end, "device")));
+    return check_version(err) && walk(or_empty(end->device.domain), take_resource, &search, err) &&
+           (resource->md || fail(err, "UCX cannot open %s/%s", or_empty(end->device.tl),
+                                 or_empty(end->device.device)));
 }
 
-json_t *ucx_describe(void)
+struct library ucx_describe(void)
 {
     Dl_info library = {.dli_fname = ""};
     dladdr(ucp_get_version_string(), &library);
-    return json_pack("{ss so}", "version", ucp_get_version_string(), "library",
-                     new_text(library.dli_fname));
+    return (struct library){intern(ucp_get_version_string()), intern(library.dli_fname)};
+}
+
+/* UCX tells its variables only in print, with those that others inherit from in the comments. Newer
+ * releases take a filter too, which older ones do not look at. */
+struct names ucx_variables(void)
+{
+    enum { SETTINGS = 1, COMMENTS = 4, HIDDEN = 8 };
+    void (*const print)(FILE *, const char *, int, void *, const char *) =
+        dlsym(RTLD_DEFAULT, "ucs_config_parser_print_all_opts");
+    void *const tables = dlsym(RTLD_DEFAULT, "ucs_config_global_list");
+    struct names names = {0};
+    uct_component_h *components;
+    if (!print || !tables || uct_query_components(&components, &(unsigned){0}) != UCS_OK)
+        return names;
+    g_autofree char *text = NULL;
+    FILE *out = allocated(open_memstream(&text, &(size_t){0}));
+    print(out, "UCX_", SETTINGS | COMMENTS | HIDDEN, tables, NULL);
+    fclose(out);
+    for (const char *at = text; (at = strstr(at, "UCX_")); at++)
+        *PUSH(names) = intern_bytes(at, strspn(at, G_CSET_A_2_Z G_CSET_DIGITS "_"));
+    uct_release_component_list(components);
+    return names;
 }

@@ -15,10 +15,10 @@ struct ucx_resource {
 
 /* Lists every transport and device that can reach another process. Opens no interface, so nothing
  * listens on a network that the run will not use. */
-bool ucx_discover(json_t *devices, struct err *err);
+bool ucx_discover(struct device_list *devices, struct err *err);
 
 /* Opens the domain of a discovered device. The caller closes `resource->md`. */
-bool ucx_find(const json_t *end, struct ucx_resource *resource, struct err *err);
+bool ucx_find(const struct end *end, struct ucx_resource *resource, struct err *err);
 
 /* True for UCS_OK. Otherwise sets "`what`: cause", with the cure where one is known. */
 bool ucx_check(ucs_status_t status, const char *what, struct err *err);
@@ -29,5 +29,8 @@ bool ucx_check_memory(const struct link *link);
 /* Blocks for an event on `fd`. A sender's events are not reliable, so it waits only briefly. */
 void ucx_sleep(int fd, bool sending);
 
-/* The version and path of the library in use, as a new object. */
-json_t *ucx_describe(void);
+/* The version and path of the library in use. */
+struct library ucx_describe(void);
+
+/* The UCX_* variables that it reads, or none if it will not say. The caller frees the list. */
+struct names ucx_variables(void);

@@ -1,4 +1,6 @@
-from harness import BUILD, QUICK, Test, mpirun
+import subprocess
+
+from harness import BUILD, QUICK, SOURCE, Test, mpirun
 
 STAND_IN = {"LD_LIBRARY_PATH": str(BUILD / "test/system")}
 SMALL = ["--set", "size=3000004", *QUICK]
@@ -35,9 +37,33 @@ class Gpu(Test):
                 self.assertEqual(case["verdict"], "skip", case)
                 self.assertIn("CUDA", case["reason"])
 
+    def test_opencl_sums_of_odd_sizes_in_one_pass_and_two(self):
+        spec = self.spec(dict(kernel="tree"), dict(kernel="vector"), transport="gpu", tl="opencl", op="sum", size=[4, 2052, 1048576, 1048580])
+        self.assertMeasured(self.launch("run", spec, *QUICK).cases)
+
     def test_host_side_of_cuda_against_a_stand_in(self):
         run = self.launch("run", "gpu", "--only", "gpu [!t]*", "--set", "size=256KiB", *QUICK, env=STAND_IN)
         self.assertMeasured(run.cases)
         self.assertEqual(len([case for case in run.cases if case["tl"] != "opencl"]), 8)
         run = self.launch("run", "gpu", "--only", "gpu sum cub", *SMALL, env={**STAND_IN, "STAND_IN_SKIPS": "1"}, status=3)
         self.assertError(run.cases[0], "wrong data")
+
+    def test_transport_that_reaches_only_gpu_memory_skips(self):
+        row = dict(transport="uct", tl="pos*", op="put", metric="bandwidth")
+        spec = self.spec(row, dict(row, env={"LD_PRELOAD": str(BUILD / "test/system/perftest-cuda.so")}))
+        plain, gpu_only = self.launch("run", spec, *QUICK).cases
+        self.assertMeasured([plain])
+        self.assertEqual((gpu_only["verdict"], gpu_only["reason"]), ("skip", "no access to host memory"))
+
+    def test_configure_leaves_out_an_nvcc_that_fails(self):
+        def configure(*options):
+            # From a copy, since Autotools cannot configure beside a tree that was configured in place.
+            return subprocess.run(["./configure", "NVCC=/bin/false", "--disable-tests", *options], cwd=self.folder, text=True, capture_output=True)
+        subprocess.run(["cp", "-R", "configure", "Makefile.in", "config.h.in", "build-aux", "src", self.folder], cwd=SOURCE, check=True)
+        done = configure()
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn("leaving CUDA out", done.stderr)
+        self.assertIn("CUDA: no", done.stdout)
+        done = configure("--with-cuda")
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("nvcc cannot build", done.stderr)

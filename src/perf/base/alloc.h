@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include <glib.h> /* after sys/param.h, whose MIN and MAX it replaces */
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 void *allocated(void *pointer) __attribute__((returns_nonnull));

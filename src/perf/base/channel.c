@@ -11,37 +11,39 @@
 #define MESSAGE_MAX (16 << 20)
 #define READ_BYTES (64 << 10)
 
-bool channel_send(struct channel *channel, const json_t *message)
+bool channel_send(struct channel *channel, const struct record_type *type, const void *message)
 {
-    char *line = allocated(json_dumps(message, JSON_COMPACT));
-    const size_t length = strlen(line) + 1;
-    line[length - 1] = '\n';
-    channel->broken |= send(channel->fd, line, length, MSG_NOSIGNAL) != (ssize_t)length;
-    free(line);
+    g_autoptr(GString) line = g_string_new("");
+    record_write(line, type, message, false);
+    g_string_append_c(line, '\n');
+    channel->broken |= send(channel->fd, line->str, line->len, MSG_NOSIGNAL) != (ssize_t)line->len;
     return !channel->broken;
 }
 
-json_t *channel_receive(struct channel *channel, int64_t wait_ns)
+bool channel_receive(struct channel *channel, const struct record_type *type, void *message,
+                     int64_t wait_ns)
 {
     struct pollfd ready = {.fd = channel->fd, .events = POLLIN};
     const struct timespec wait = to_timespec(wait_ns);
     if (channel->broken || ppoll(&ready, 1, &wait, NULL) <= 0)
-        return NULL;
+        return false;
 
     channel->buffer = allocated(realloc(channel->buffer, channel->filled + READ_BYTES));
     const ssize_t got = read(channel->fd, channel->buffer + channel->filled, READ_BYTES);
     if (got <= 0 || channel->filled > MESSAGE_MAX) {
         channel->broken = true;
-        return NULL;
+        return false;
     }
     channel->filled += (size_t)got;
     if (channel->buffer[channel->filled - 1] != '\n')
-        return NULL;
+        return false;
 
-    json_t *message = json_loadb(channel->buffer, channel->filled, 0, NULL);
+    struct reader reader = {channel->buffer, channel->buffer + channel->filled};
     channel->filled = 0;
-    channel->broken = !message;
-    return message;
+    channel->broken = !record_read(&reader, type, message);
+    if (channel->broken)
+        record_free(type, message);
+    return !channel->broken;
 }
 
 void channel_close(struct channel *channel)

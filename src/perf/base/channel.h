@@ -1,11 +1,9 @@
-/* JSON messages, one to a line, over the socket between a supervisor and its worker. Each side
- * sends one message and then waits for the other's. */
+/* Records, one to a line, over the socket between a supervisor and its worker. Each side sends one
+ * and then waits for the other's. */
 #pragma once
 
-#include "perf/base/json.h"
+#include "perf/base/record.h"
 
-/* Changes whenever a supervisor and a worker of different builds would misread each other. */
-#define PROTOCOL_VERSION 1
 /* Where the worker finds its end of the socket. */
 #define WORKER_FD 3
 /* A file to which it adds the name of each shared-memory file that it makes, with its NUL. */
@@ -18,9 +16,10 @@ struct channel {
     size_t filled;
 };
 
-bool channel_send(struct channel *channel, const json_t *message);
+bool channel_send(struct channel *channel, const struct record_type *type, const void *message);
 
-/* Returns a new reference, or NULL if no whole message came within `wait_ns`. */
-json_t *channel_receive(struct channel *channel, int64_t wait_ns);
+/* Fills an empty `message`, or returns false if no whole one came within `wait_ns`. */
+bool channel_receive(struct channel *channel, const struct record_type *type, void *message,
+                     int64_t wait_ns);
 
 void channel_close(struct channel *channel);

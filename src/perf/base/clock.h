@@ -35,3 +35,19 @@ static inline void sleep_ns(int64_t ns)
     const struct timespec span = to_timespec(ns);
     nanosleep(&span, NULL);
 }
+
+/* A clock for deadlines, which stands still while the process does, as when a scheduler suspends
+ * the job. Its owner must read it far more often than every GAP_NS. Start from zeroes. */
+struct awake_clock {
+    int64_t last_ns, missed_ns;
+};
+
+#define GAP_NS (2 * SECOND)
+
+static inline int64_t awake_ns(struct awake_clock *clock, int64_t now)
+{
+    if (clock->last_ns && now - clock->last_ns > GAP_NS)
+        clock->missed_ns += now - clock->last_ns;
+    clock->last_ns = now;
+    return now - clock->missed_ns;
+}

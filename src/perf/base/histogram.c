@@ -1,7 +1,9 @@
 #include "perf/base/histogram.h"
 
 #include <math.h>
-#include <sys/param.h>
+
+/* What stands in place of a bucket before the maximum. */
+#define MAXIMUM (-1)
 
 static uint64_t bucket_middle(size_t bucket)
 {
@@ -27,24 +29,24 @@ double histogram_percentile(const struct histogram *histogram, double percentile
     return (double)histogram->max_ps * 1e-12;
 }
 
-json_t *histogram_to_json(const struct histogram *histogram)
+void histogram_pack(const struct histogram *histogram, struct ints *packed)
 {
-    json_t *buckets = json_array();
-    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
-        if (histogram->counts[i])
-            json_array_append_new(
-                buckets, json_pack("[II]", (json_int_t)i, (json_int_t)histogram->counts[i]));
-    return json_pack("{sI so}", "max_ps", (json_int_t)histogram->max_ps, "buckets", buckets);
+    for (int64_t bucket = MAXIMUM; bucket < HISTOGRAM_BUCKETS; bucket++) {
+        const uint64_t value = bucket == MAXIMUM ? histogram->max_ps : histogram->counts[bucket];
+        if (value) {
+            *PUSH(*packed) = bucket;
+            *PUSH(*packed) = (int64_t)value;
+        }
+    }
 }
 
-void histogram_merge_json(struct histogram *histogram, const json_t *other)
+void histogram_merge(struct histogram *histogram, struct ints packed)
 {
-    size_t i;
-    json_t *pair;
-    json_array_foreach(json_object_get(other, "buckets"), i, pair) {
-        const uint64_t bucket = (uint64_t)json_integer_value(json_array_get(pair, 0));
-        if (bucket < HISTOGRAM_BUCKETS)
-            histogram->counts[bucket] += (uint64_t)json_integer_value(json_array_get(pair, 1));
+    for (size_t i = 0; i + 1 < packed.count; i += 2) {
+        const uint64_t value = (uint64_t)packed.at[i + 1];
+        if (packed.at[i] == MAXIMUM)
+            histogram->max_ps = MAX(histogram->max_ps, value);
+        else if ((uint64_t)packed.at[i] < HISTOGRAM_BUCKETS)
+            histogram->counts[packed.at[i]] += value;
     }
-    histogram->max_ps = MAX(histogram->max_ps, (uint64_t)get_int(other, "max_ps"));
 }

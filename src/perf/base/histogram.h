@@ -2,7 +2,7 @@
  * buckets, so a percentile is within 0.4% of a true sample. The maximum is exact. */
 #pragma once
 
-#include "perf/base/json.h"
+#include "perf/base/list.h"
 
 #define HISTOGRAM_BITS 7
 #define HISTOGRAM_BUCKETS ((64 - HISTOGRAM_BITS + 1) << HISTOGRAM_BITS)
@@ -23,5 +23,7 @@ static inline void histogram_add(struct histogram *histogram, uint64_t ps)
 /* In seconds; NaN when the histogram is empty. Percentile 100 is the maximum. */
 double histogram_percentile(const struct histogram *histogram, double percentile);
 
-json_t *histogram_to_json(const struct histogram *histogram);
-void histogram_merge_json(struct histogram *histogram, const json_t *other);
+/* Appends the maximum and each bucket in use, as pairs of a bucket and its count. Several
+ * histograms may be packed into one list. */
+void histogram_pack(const struct histogram *histogram, struct ints *packed);
+void histogram_merge(struct histogram *histogram, struct ints packed);

@@ -125,6 +125,41 @@ bool list_has(const char *list, const char *word)
     }
 }
 
+/* Sets `any` if the list has an item of that sign. */
+static bool item_matches(const char *list, bool negative, const char *device, bool *any)
+{
+    g_auto(GStrv) items = g_strsplit(list ? list : "", ",", -1);
+    g_autofree char *card = g_strndup(device, strcspn(device, ":"));
+    bool matches = false;
+    for (char **item = items; *item; item++) {
+        const char *glob = g_strstrip(*item);
+        if ((*glob == '!') != negative || !*glob)
+            continue;
+        *any = true;
+        matches |= glob_matches(glob + negative, device) || glob_matches(glob + negative, card);
+    }
+    return matches;
+}
+
+bool devices_exclude(const char *list, const char *device)
+{
+    return list && item_matches(list, true, device, &(bool){false});
+}
+
+bool devices_take(const char *list, const char *device)
+{
+    bool any = false;
+    return !list ||
+           ((item_matches(list, false, device, &any) || !any) && !devices_exclude(list, device));
+}
+
+char *short_host_name(const char *host)
+{
+    char *name = lower_case(host);
+    name[strcspn(name, g_hostname_is_ip_address(name) ? "" : ".")] = '\0';
+    return name;
+}
+
 char *lower_case(const char *text)
 {
     char *lower = xformat("%s", text);

@@ -31,6 +31,15 @@ void put_shell_word(FILE *out, const char *word);
 /* Whether `word` is an item of a comma-separated list, in any letter case. */
 bool list_has(const char *list, const char *word);
 
+/* Whether a list of globs, with commas between them, takes a device: one of them matches, if there
+ * is any, and none that starts with ! does. "mlx5_0" takes "mlx5_0:1". A NULL list takes all. */
+bool devices_take(const char *list, const char *device);
+/* Whether an item that starts with ! matches. */
+bool devices_exclude(const char *list, const char *device);
+
+/* In lower case, and without its domain. The caller frees it. */
+char *short_host_name(const char *host);
+
 /* The caller frees the result. */
 char *lower_case(const char *text);
 

@@ -1,11 +1,10 @@
 /* `calibrate`: an envelope from stored runs. */
-#include "perf/base/alloc.h"
 #include "perf/base/text.h"
 #include "perf/cli/commands.h"
 #include "perf/cli/runs.h"
 #include "perf/judge/history.h"
 #include "perf/report/cells.h"
-#include "perf/report/output.h"
+#include "perf/store/output.h"
 
 #include <math.h>
 
@@ -16,83 +15,110 @@
 /* The fast limit only catches a loop that did no work. */
 #define FAST_FACTOR 10
 
-static const char *const match_keys[] = {"name",   "transport", "tl",        "device",
-                                         "metric", "size",      "same_host", NULL};
+/* An envelope that lets a case become this many times as slow gates nothing. */
+#define USELESS_FACTOR 5
 
+/* The cases that one entry is to match. */
 struct calibrated {
-    json_t *match;
+    const char *name, *tl, *device;
+    enum transport transport;
+    enum metric metric;
+    int64_t size;
+    bool same_host;
     struct series series;
-    size_t runs, last_run;
-    double *rounds; /* all of them, in log_cost() */
-    size_t round_count;
+    struct reals rounds; /* all of them, in log_cost() */
 };
 
 struct calibration {
-    json_t *index;
-    struct calibrated *cases;
-    size_t count, errors, runs;
+    GHashTable *numbers;
+    LIST_OF(struct calibrated) cases;
+    size_t errors, useless, runs;
 };
 
-static bool gather(void *context, size_t run, json_t *record, struct err *err)
+static void add_figure(struct calibration *calibration, const struct case_result *c,
+                       const struct flow *flow)
+{
+    const uint64_t key = hash_mix(hash_mix(case_identity(c, NULL).test, (uintptr_t)flow->tl),
+                                  (uintptr_t)flow->device);
+    const size_t number = number_of(calibration->numbers, AS_KEY(key));
+    if (number == calibration->cases.count)
+        *PUSH(calibration->cases) = (struct calibrated){
+            c->name, flow->tl, flow->device, c->transport, c->metric, c->size, c->same_host};
+    struct calibrated *entry = &calibration->cases.at[number];
+    series_add(&entry->series, flow, case_dimension(c));
+    EACH(round, flow->rounds)
+        *PUSH(entry->rounds) = log_cost(*round, case_dimension(c));
+}
+
+/* An envelope binds each pair of a bisection, both ways together. */
+static bool gather(void *context, struct stored *run, struct case_result *c, struct err *err)
 {
     struct calibration *calibration = context;
-    calibration->errors += record_verdict(record) == VERDICT_ERROR;
-    if (record_verdict(record) >= VERDICT_SKIP)
+    const bool summed = c->bidirectional && case_dimension(c) != DIM_TIME;
+    calibration->errors += c->total.verdict == VERDICT_ERROR;
+    if (c->total.verdict >= VERDICT_SKIP)
         return true;
-    const size_t number = runs_case_number(calibration->index, record, match_keys);
-    if (number == calibration->count) {
-        json_t *match = json_object();
-        for (const char *const *key = match_keys; *key; key++)
-            json_object_set(match, *key, json_object_get(record, *key));
-        *APPEND(calibration->cases, calibration->count) =
-            (struct calibrated){match, .last_run = SIZE_MAX};
+    if (c->flows.count == 0 || c->flows.at->rounds.count == 0 ||
+        transports[c->transport].ends == 1 ||
+        (case_is_incast(c) && case_dimension(c) != DIM_TIME)) {
+        add_figure(calibration, c, &c->total);
+        return true;
     }
-    struct calibrated *entry = &calibration->cases[number];
-    size_t i;
-    json_t *round;
-    entry->runs += entry->last_run != run;
-    entry->last_run = run;
-    series_add(&entry->series, record);
-    json_array_foreach(json_object_get(record, "rounds"), i, round)
-        *APPEND(entry->rounds, entry->round_count) =
-            log_cost(json_number_value(round), record_dimension(record));
+    for (size_t i = 0; i + summed < c->flows.count; i += 1 + summed) {
+        struct flow *flow = &c->flows.at[i];
+        for (size_t round = 0; summed && round < MIN(flow->rounds.count, flow[1].rounds.count);
+             round++)
+            flow->rounds.at[round] += flow[1].rounds.at[round];
+        flow->value += summed ? flow[1].value : 0;
+        if (flow->value > 0)
+            add_figure(calibration, c, flow);
+    }
     return true;
 }
 
-/* A JSON string is a YAML string too. */
-static void put_match(FILE *out, const json_t *match)
+static void end_run(void *context)
 {
-    const char *key, *separator = "";
-    json_t *value;
-    json_object_foreach((json_t *)match, key, value) {
-        if (json_is_null(value) || (json_is_string(value) && !json_string_length(value)))
-            continue;
-        char *glob = glob_escape(get_text(match, key));
-        json_auto_t *text = json_is_string(value) ? json_string(glob) : json_incref(value);
-        fprintf(out, "%s%s: ", separator, key);
-        if (json_is_integer(value))
-            fputs(format_size((uint64_t)json_integer_value(value)).text, out);
-        else
-            put_json(out, text);
-        free(glob);
-        separator = ", ";
-    }
+    struct calibration *calibration = context;
+    EACH(entry, calibration->cases)
+        series_end_run(&entry->series);
 }
 
-/* Writes the entry to `out` and a line about it to `summary`. */
-static void put_entry(FILE *out, FILE *summary, struct calibrated *entry, size_t cases)
+/* A JSON string is a YAML string too. */
+static void put_match(FILE *out, const struct calibrated *entry)
 {
-    const enum dimension dimension = record_dimension(entry->match);
+    const struct setting keys[] = {{"name", entry->name},
+                                   {"transport", transport_names[entry->transport]},
+                                   {"tl", entry->tl},
+                                   {"device", entry->device},
+                                   {"metric", metric_names[entry->metric]}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!keys[i].value)
+            continue;
+        g_autofree char *glob = glob_escape(keys[i].value);
+        json_auto_t *text = new_text(glob);
+        fprintf(out, "%s: ", keys[i].name);
+        json_dumpf(text, out, JSON_ENCODE_ANY);
+        fputs(", ", out);
+    }
+    fprintf(out, "size: %s, same_host: %s", format_size((uint64_t)entry->size).text,
+            entry->same_host ? "true" : "false");
+}
+
+/* Writes the entry to `out` and a line about it to `summary`. Returns whether it is of use. */
+static bool put_entry(FILE *out, FILE *summary, struct calibrated *entry, size_t cases)
+{
+    const enum dimension dimension = metric_dimension(entry->metric);
     const double sign = dimension == DIM_TIME ? 1 : -1, mean = entry->series.runs.mean;
     struct margin margin = {log(GUESSED_FACTOR)};
     struct err claim;
     err_set(&claim, "typically %s; ", format_quantity(exp(sign * mean), dimension).text);
-    if (entry->runs >= RUNS_MIN) {
-        if (entry->rounds)
-            sort_values(entry->rounds, entry->round_count);
+    if (entry->series.runs.count >= RUNS_MIN) {
+        const struct reals rounds = entry->rounds;
         margin = series_margin(
             &entry->series,
-            entry->rounds ? entry->rounds[(entry->round_count - 1) * 19 / 20] : mean, cases);
+            rounds.count ? nth_smallest(rounds.at, rounds.count, (rounds.count - 1) * 19 / 20)
+                         : mean,
+            cases);
         err_append(&claim, "varies %.1f%% between runs; detects a regression of %.0f%% or more",
                    100 * sqrt(entry->series.runs.squares / (entry->series.runs.count - 1)),
                    ceil(100 * expm1(fmin(margin.caught, log(2 * FACTOR_MAX)))));
@@ -105,12 +131,13 @@ static void put_entry(FILE *out, FILE *summary, struct calibrated *entry, size_t
     const double slow = exp(sign * (mean + fmin(margin.limit, log(FACTOR_MAX)))),
                  fast = exp(sign * (mean - log(FAST_FACTOR)));
     fprintf(out, "  # %s\n  - {", claim.text);
-    put_match(out, entry->match);
+    put_match(out, entry);
     fprintf(out, ",\n     min: %s, max: %s}\n", format_quantity(fmin(slow, fast), dimension).text,
             format_quantity(fmax(slow, fast), dimension).text);
-    fprintf(summary, "%s, %s, %s: %s\n", get_text(entry->match, "name"),
-            path_cell(entry->match).text, format_size((uint64_t)get_int(entry->match, "size")).text,
-            claim.text);
+    fprintf(summary, "%s, %s, %s: %s\n", entry->name,
+            path_cell(entry->transport, entry->tl, entry->device).text,
+            format_size((uint64_t)entry->size).text, claim.text);
+    return margin.caught < log(USELESS_FACTOR);
 }
 
 static void put_envelope(FILE *out, FILE *summary, struct calibration *calibration)
@@ -121,8 +148,13 @@ static void put_envelope(FILE *out, FILE *summary, struct calibration *calibrati
             "calibrated from %zu run%s%s\nlimits:\n",
             runs, runs == 1 ? "" : "s",
             runs < RUNS_MIN ? ", which is too few, so the limits are guesses" : "");
-    for (size_t i = 0; i < calibration->count; i++)
-        put_entry(out, summary, &calibration->cases[i], calibration->count);
+    EACH(entry, calibration->cases)
+        calibration->useless += !put_entry(out, summary, entry, calibration->cases.count);
+    if (calibration->useless)
+        fprintf(summary,
+                "\n%zu of %zu cases are too noisy to gate: they could become %d times as slow and "
+                "still pass. Record more runs, on a quieter host, or use `perftest ab`.\n",
+                calibration->useless, calibration->cases.count, USELESS_FACTOR);
     if (calibration->errors)
         fprintf(summary, "\n%zu cases with errors were left out.\n", calibration->errors);
     if (runs < RUNS_MIN)
@@ -138,15 +170,17 @@ static bool calibrate(struct calibration *calibration, const struct options *opt
     const char *path = option_value(options, OPTION_OUTPUT);
     if (json_array_size(options->operands) == 0)
         return fail(err, "usage: %s", command_table[COMMAND_CALIBRATE].usage);
-    json_auto_t *paths = runs_list(options->operands, 0, json_array_size(options->operands), err);
-    struct runs_reader reader = {gather, calibration};
+    struct names paths = {0};
+    struct runs_reader reader = {gather, end_run, calibration};
     struct output output = {stdout};
-    const bool ok = paths && (!path || output_check(path, paths, err)) &&
-                    runs_read(paths, &reader, err) &&
-                    (calibration->count > 0 || fail(err, "the runs hold no measured case")) &&
+    const bool ok = runs_list(options->operands, 0, json_array_size(options->operands),
+                              (struct names){0}, &paths, err) &&
+                    (!path || output_check(path, paths, err)) && runs_read(paths, &reader, err) &&
+                    (calibration->cases.count > 0 || fail(err, "the runs hold no measured case")) &&
                     (!path || output_open(&output, path, err));
-    json_decref(reader.header);
-    calibration->runs = json_array_size(paths);
+    result_clear(&reader.header);
+    calibration->runs = paths.count;
+    free(paths.at);
     if (ok)
         put_envelope(output.file, path ? stdout : stderr, calibration);
     return ok && (!path || output_close(&output, true, err));
@@ -154,14 +188,12 @@ static bool calibrate(struct calibration *calibration, const struct options *opt
 
 enum status command_calibrate(const struct options *options)
 {
-    struct calibration calibration = {.index = json_object()};
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    struct calibration calibration = {numbers};
     struct err err;
     const bool ok = calibrate(&calibration, options, &err);
-    for (size_t i = 0; i < calibration.count; i++) {
-        json_decref(calibration.cases[i].match);
-        free(calibration.cases[i].rounds);
-    }
-    free(calibration.cases);
-    json_decref(calibration.index);
-    return ok ? STATUS_OK : complain(&err, STATUS_USAGE);
+    EACH(entry, calibration.cases)
+        free(entry->rounds.at);
+    free(calibration.cases.at);
+    return !ok ? complain(&err, STATUS_USAGE) : calibration.useless ? STATUS_UNDECIDED : STATUS_OK;
 }

@@ -4,12 +4,14 @@
 #include "perf/cli/options.h"
 #include "perf/run/fleet.h"
 
-/* `run` and `ab`, on rank 0 only. */
-enum status command_run(const struct options *options, struct fleet *fleet);
+/* Those that take a fleet run on rank 0 only. This is `run` and `ab`. If `kept` is not NULL, it
+ * gets all of the result but its cases, and the caller clears it. */
+enum status command_run(const struct options *options, struct fleet *fleet, struct result *kept);
+enum status command_inventory(const struct options *options, struct fleet *fleet);
+enum status command_devices(const struct options *options, struct fleet *fleet);
 
 enum status command_validate(const struct options *options);
 enum status command_list(const struct options *options);
-enum status command_devices(const struct options *options);
 
 enum status command_check(const struct options *options);
 enum status command_report(const struct options *options);

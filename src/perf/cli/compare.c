@@ -1,11 +1,11 @@
 /* `compare`: stored runs against stored runs. */
-#include "perf/base/alloc.h"
 #include "perf/cli/commands.h"
 #include "perf/cli/job.h"
+#include "perf/cli/review.h"
 #include "perf/cli/runs.h"
 #include "perf/judge/differences.h"
 #include "perf/judge/history.h"
-#include "perf/report/summary.h"
+#include "perf/store/journal.h"
 
 #include <math.h>
 
@@ -13,106 +13,158 @@ enum { OLD, NEW };
 
 struct compared {
     struct series sides[2];
-    json_t *problem; /* why a new run has no figure */
-    bool expected;   /* an old run did more than skip it */
+    const char *problem; /* why a new run has no figure */
+    bool expected;       /* an old run did more than skip it */
     bool reported;
+    json_t *settings; /* of its row in the baseline */
 };
 
 struct comparison {
-    struct job job;
-    struct reports reports;
-    struct gate gate;
-    json_t *paths[2];
+    struct names paths[2];
+    struct runs_reader readers[2];
     unsigned side; /* that is being read */
-    json_t *index;
-    struct compared *cases;
-    size_t count;
-    bool too_few;
+    GHashTable *numbers;
+    LIST_OF(struct compared) cases;
+    struct names hosts;  /* of the first run */
+    GHashTable *aliases; /* from the hosts of the run that is being read to those, by their order */
+    uint64_t digests[2]; /* of each side's rounds */
+    struct names spec_changes;
+
+    struct result result;
+    struct gate gate;
+    struct journal journal;
+    size_t reported;
 };
 
-/* Hosts are no part of a case's identity, since CI gives each run a new one. */
-static struct compared *find_case(struct comparison *comparison, const json_t *record)
+/* CI gives each run new hosts, so one that is not known by name is known by its place in the job.
+ */
+static struct compared *find_case(struct comparison *comparison, const struct stored *run,
+                                  const struct case_result *c)
 {
-    static const char *const keys[] = {"name", "transport", "tl",    "device",
-                                       "size", "metric",    "ranks", NULL};
-    const size_t number = runs_case_number(comparison->index, record, keys);
-    if (number == comparison->count)
-        *APPEND(comparison->cases, comparison->count) = (struct compared){0};
-    return &comparison->cases[number];
+    const struct host_list hosts = run->header.hosts;
+    for (size_t i = g_hash_table_size(comparison->aliases); i < hosts.count; i++) {
+        if (i == comparison->hosts.count)
+            *PUSH(comparison->hosts) = hosts.at[i].name;
+        g_hash_table_insert(comparison->aliases, (void *)hosts.at[i].name,
+                            (void *)comparison->hosts.at[i]);
+    }
+    bool known = true;
+    for (size_t i = 0; i < hosts.count && known && hosts.count <= 64; i++)
+        known = names_have(comparison->hosts, hosts.at[i].name);
+    size_t number =
+        known ? known_number(comparison->numbers, AS_KEY(case_identity(c, NULL).whole)) : SIZE_MAX;
+    if (number == SIZE_MAX)
+        number =
+            number_of(comparison->numbers, AS_KEY(case_identity(c, comparison->aliases).whole));
+    if (number == comparison->cases.count)
+        *PUSH(comparison->cases) = (struct compared){0};
+    return &comparison->cases.at[number];
 }
 
-/* A soak's later laps are no new runs, so only their errors count. */
-static bool gather(void *context, size_t run, json_t *record, struct err *err)
+/* Keys that say how long to measure, or how to judge, do not change what is measured. */
+static void note_spec_changes(struct comparison *comparison, const char *row, const json_t *old,
+                              const json_t *new)
+{
+    static const enum key harmless[] = {KEY_size,     KEY_min,     KEY_max,    KEY_deviation,
+                                        KEY_required, KEY_timeout, KEY_budget, KEY_rounds,
+                                        KEY_dir,      KEY_device};
+    for (enum key key = 0; old && new &&key < KEY_COUNT; key++) {
+        const json_t *before = json_object_get(old, key_names[key]),
+                     *after = json_object_get(new, key_names[key]);
+        bool matters = (before || after) && !json_equal(before, after);
+        for (size_t i = 0; matters && i < COUNT_OF(harmless); i++)
+            matters = key != harmless[i];
+        if (matters)
+            names_add(&comparison->spec_changes,
+                      intern_format("\"%s\" %s: %s -> %s", row, key_names[key],
+                                    before ? get_text(old, key_names[key]) : "none",
+                                    after ? get_text(new, key_names[key]) : "none"));
+    }
+}
+
+static bool gather(void *context, struct stored *run, struct case_result *c, struct err *err)
 {
     struct comparison *comparison = context;
-    struct compared *compared = find_case(comparison, record);
-    const enum verdict verdict = record_verdict(record);
-    compared->expected |= comparison->side == OLD && verdict != VERDICT_SKIP;
-    if (verdict < VERDICT_SKIP && !get_int(record, "lap") &&
-        compared->sides[comparison->side].runs.count <= run)
-        series_add(&compared->sides[comparison->side], record);
-    else if (comparison->side == NEW && !compared->problem &&
-             (verdict == VERDICT_ERROR || (verdict == VERDICT_SKIP && compared->expected)))
-        compared->problem = json_sprintf("%s in new run %zu: %s", verdict_names[verdict], run + 1,
-                                         get_text(record, "reason"));
+    struct compared *compared = find_case(comparison, run, c);
+    const enum verdict verdict = c->total.verdict;
+    const unsigned side = comparison->side;
+    json_t *settings = c->row.known && (size_t)c->row.value < run->header.spec.count
+                           ? run->header.spec.at[c->row.value].settings
+                           : NULL;
+    if (side == OLD && !compared->settings)
+        compared->settings = json_incref(settings);
+    else if (compared->settings && !json_equal(compared->settings, settings))
+        note_spec_changes(comparison, c->name, compared->settings, settings);
+    compared->expected |= side == OLD && verdict != VERDICT_SKIP;
+    EACH(round, c->total.rounds)
+        comparison->digests[side] += hash_mix(0, (uint64_t)(log(*round) * 1e12 + 1e15));
+    if (verdict < VERDICT_SKIP)
+        series_add(&compared->sides[side], &c->total, case_dimension(c));
+    else if (side == NEW && !compared->problem && (verdict == VERDICT_ERROR || compared->expected))
+        compared->problem =
+            intern_format("%s in new run %zu: %s", verdict_names[verdict],
+                          comparison->readers[NEW].run + 1, or_empty(c->total.reason));
     return true;
 }
 
-static json_t *typical(const struct series *series, const json_t *record)
+static void end_run(void *context)
 {
-    return series->runs.count
-               ? new_real(exp(series->runs.mean * (record_dimension(record) == DIM_TIME ? 1 : -1)))
-               : json_null();
+    struct comparison *comparison = context;
+    EACH(compared, comparison->cases)
+        series_end_run(&compared->sides[comparison->side]);
+    g_hash_table_remove_all(comparison->aliases);
 }
 
-static void judge_case(struct comparison *comparison, const struct compared *compared,
-                       json_t *record)
+static double typical(const struct series *series, const struct case_result *c)
+{
+    return series->runs.count ? exp(series->runs.mean * (case_dimension(c) == DIM_TIME ? 1 : -1))
+                              : NAN;
+}
+
+static void set_against_baseline(const struct comparison *comparison,
+                                 const struct compared *compared, struct case_result *c)
 {
     const struct series *old = &compared->sides[OLD], *new = &compared->sides[NEW];
-    const size_t runs = json_array_size(comparison->paths[NEW]);
-    struct err why;
-    bool known;
+    const size_t runs = comparison->paths[NEW].count;
+    struct flow *total = &c->total;
+    flow_list_clear(&c->flows);
+    baseline_clear(&c->a);
+    g_clear_pointer(&c->repeat, free);
+    c->a.value = typical(old, c);
+    c->a.runs = some(old->runs.count);
+    c->a.failed = compared->expected && old->runs.count == 0;
+    c->runs = new->runs.count;
+    total->value = typical(new, c);
+    total->min = total->max = c->slowdown = NAN;
+    total->interval = c->slowdown_interval = (struct interval){NAN, NAN};
+    total->limit_origin = total->limit_source = NULL;
     if (compared->problem || (compared->expected && new->runs.count < runs)) {
-        err_set(&why, "the baseline has this case, but it is missing from %zu of %zu new runs",
-                runs - new->runs.count, runs);
-        judge_unmeasured(record, &(struct test){0}, VERDICT_ERROR,
-                         compared->problem ? json_string_value(compared->problem) : why.text);
-        return;
+        case_set_unmeasured(
+            c, VERDICT_ERROR,
+            compared->problem
+                ? compared->problem
+                : intern_format(
+                      "the baseline has this case, but it is missing from %zu of %zu new runs",
+                      runs - new->runs.count, runs));
+    } else if (old->runs.count > 0 && new->runs.count > 0) {
+        const struct estimate slowdown = series_slowdown(old, new, &comparison->gate);
+        c->slowdown = slowdown.value;
+        c->slowdown_interval = (struct interval){slowdown.low, slowdown.high};
     }
-    if (!new->runs.count)
-        return;
-    json_object_set_new(record, "value", typical(new, record));
-    if (!old->runs.count) {
-        record_set_verdict(record, VERDICT_UNJUDGED, "the baseline has no figure for this case");
-        return;
-    }
-    judge_slowdown(record, &comparison->gate, series_slowdown(old, new, &comparison->gate, &known));
-    comparison->too_few |= !known;
-    if (!known)
-        record_set_verdict(record, VERDICT_INCONCLUSIVE,
-                           "too few runs to know the variation between runs; the interval covers "
-                           "only that within them");
 }
 
-/* The first record of each case is the form that its result takes. */
-static bool report_case(void *context, size_t run, json_t *record, struct err *err)
+/* The first measured result of each case is the form that it takes. */
+static bool report_case(void *context, struct stored *run, struct case_result *c, struct err *err)
 {
-    static const char *const outdated[] = {
-        "min", "max", "limit_origin", "limit_source", "slowdown", "slowdown_interval", "interval"};
     struct comparison *comparison = context;
-    struct compared *compared = find_case(comparison, record);
-    if (compared->reported)
+    struct compared *compared = find_case(comparison, run, c);
+    if (compared->reported ||
+        (c->total.verdict >= VERDICT_SKIP && compared->sides[NEW].runs.count > 0))
         return true;
     compared->reported = true;
-    for (size_t i = 0; i < COUNT_OF(outdated); i++)
-        json_object_set_new(record, outdated[i], json_null());
-    json_object_del(record, "repeat");
-    json_object_set_new(record, "a",
-                        json_pack("{so si}", "value", typical(&compared->sides[OLD], record),
-                                  "runs", compared->sides[OLD].runs.count));
-    json_object_set_new(record, "runs", json_integer(compared->sides[NEW].runs.count));
-    judge_case(comparison, compared, record);
-    return reports_add(&comparison->reports, record, err);
+    comparison->reported++;
+    set_against_baseline(comparison, compared, c);
+    return journal_add_case(&comparison->journal, c, err);
 }
 
 static bool list_sides(struct comparison *comparison, const struct options *options,
@@ -120,73 +172,97 @@ static bool list_sides(struct comparison *comparison, const struct options *opti
 {
     const size_t count = json_array_size(options->operands);
     const size_t old = option_value(options, OPTION_VS) ? options->old_count : count == 2;
+    struct names *paths = comparison->paths;
     if (old == 0 || old >= count)
         return fail(err, "usage: perftest compare OLD NEW, or perftest compare OLD... --vs NEW...");
-    return (comparison->paths[OLD] = runs_list(options->operands, 0, old, err)) &&
-           (comparison->paths[NEW] = runs_list(options->operands, old, count, err)) &&
-           json_array_extend(comparison->job.inputs, comparison->paths[OLD]) == 0 &&
-           json_array_extend(comparison->job.inputs, comparison->paths[NEW]) == 0;
+    return runs_list(options->operands, 0, old, (struct names){0}, &paths[OLD], err) &&
+           runs_list(options->operands, old, count, paths[OLD], &paths[NEW], err);
 }
 
-static void make_header(struct comparison *comparison, const json_t *old, json_t *new)
+/* The last new run gives its hosts and rows. What it found and was judged by has no part in this.
+ */
+static void make_header(struct comparison *comparison)
 {
-    json_t *header = comparison->reports.result = json_copy(new);
-    summary_remove(header);
-    json_object_del(header, "retests");
-    json_object_del(header, "options");
-    json_object_update_new(
-        header,
-        json_pack("{sf sb sI so s[]}", "tolerance", comparison->gate.tolerance, "measure_only",
-                  false, "case_count", (json_int_t)comparison->count, "changes",
-                  differences_between(json_object_get(old, "hosts"), json_object_get(new, "hosts")),
-                  "notes"));
-    for (size_t i = 0; i < comparison->count; i++)
-        comparison->gate.cases += comparison->cases[i].expected;
-}
-
-static bool compare_runs(struct comparison *comparison, struct runs_reader *readers,
-                         struct err *err)
-{
-    struct reports *reports = &comparison->reports;
-    for (comparison->side = OLD; comparison->side <= NEW; comparison->side++)
-        if (!runs_read(comparison->paths[comparison->side], &readers[comparison->side], err))
-            return false;
-    make_header(comparison, readers[OLD].header, readers[NEW].header);
-    bool ok = reports_open(reports, err);
-    for (int side = NEW; ok && side >= OLD && reports->census.records < comparison->count; side--) {
-        readers[side].visit = report_case;
-        ok = runs_read(comparison->paths[side], &readers[side], err);
-    }
-    reports->tally.incomplete = readers[NEW].incomplete;
+    const struct runs_reader *readers = comparison->readers;
+    struct result *result = &comparison->result;
+    record_copy(result_record(), result, &readers[NEW].header);
+    summary_clear(&result->summary);
+    rules_clear(&result->rules);
+    events_clear(&result->events);
+    rail_list_clear(&result->rails);
+    g_clear_pointer(&result->options, json_decref);
+    free(result->changes.at);
+    result->changes = differences_between(readers[OLD].header.hosts, result->hosts);
+    EACH(change, comparison->spec_changes)
+        *PUSH(result->changes) = *change;
+    result->caveat =
+        comparison->spec_changes.count > 0
+            ? intern_format("the two sides ran different specs: %s", comparison->spec_changes.at[0])
+        : comparison->digests[OLD] == comparison->digests[NEW]
+            ? intern("A/A: both sides hold the same measurements")
+            : NULL;
+    result->complete = false;
+    result->case_count = (int64_t)comparison->cases.count;
+    result->rules.tolerance = comparison->gate.tolerance;
+    EACH(compared, comparison->cases)
+        result->rules.gate_cases += compared->expected;
+    comparison->gate = gate_of(&result->rules, 0);
     if (readers[OLD].incomplete)
-        reports_note(reports, json_string("a run of the baseline is incomplete"));
-    if (comparison->too_few)
-        reports_note(reports, json_string("too few runs: a verdict takes four in all, and five a "
-                                          "side is better; or use `perftest ab`"));
-    return ok;
+        *PUSH(result->events.notes) = intern("a run of the baseline is incomplete");
+    if (comparison->paths[OLD].count + comparison->paths[NEW].count < 2 + DEGREES_MIN)
+        *PUSH(result->events.notes) =
+            intern("too few runs: a verdict takes four in all, and five a "
+                   "side is better; or use `perftest ab`");
+}
+
+static bool compare_runs(struct comparison *comparison, struct stored *cases, struct err *err)
+{
+    for (comparison->side = OLD; comparison->side <= NEW; comparison->side++)
+        if (!runs_read(comparison->paths[comparison->side], &comparison->readers[comparison->side],
+                       err))
+            return false;
+    make_header(comparison);
+    bool ok = journal_open(&comparison->journal, NULL, &comparison->result, err);
+    for (int side = NEW; ok && side >= OLD && comparison->reported < comparison->cases.count;
+         side--) {
+        comparison->side = (unsigned)side;
+        comparison->readers[side].visit = report_case;
+        ok = runs_read(comparison->paths[side], &comparison->readers[side], err);
+    }
+    comparison->result.complete = !comparison->readers[NEW].incomplete;
+    return ok && journal_sync(&comparison->journal, err) &&
+           stored_open_fd(cases, "the comparison", journal_fd(&comparison->journal), err);
 }
 
 enum status command_compare(const struct options *options)
 {
-    struct comparison comparison = {.index = json_object()};
-    struct runs_reader readers[] = {{gather, &comparison}, {gather, &comparison}};
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL),
+                          aliases = g_hash_table_new(NULL, NULL);
+    struct comparison comparison = {
+        .readers = {{gather, end_run, &comparison}, {gather, end_run, &comparison}},
+        .numbers = numbers,
+        .aliases = aliases};
+    struct reports reports = named_outputs(options);
+    struct stored cases = {0};
     struct err err;
-    const bool ok = job_start(&comparison.job, options, &err) &&
-                    option_tolerance(options, &comparison.gate.tolerance, &err) &&
+    const bool ok = option_tolerance(options, &comparison.gate.tolerance, &err) &&
                     list_sides(&comparison, options, &err) &&
-                    job_name_outputs(&comparison.job, options, &comparison.reports, &err) &&
-                    compare_runs(&comparison, readers, &err);
+                    reports_check(&reports, comparison.paths[OLD], &err) &&
+                    reports_check(&reports, comparison.paths[NEW], &err) &&
+                    compare_runs(&comparison, &cases, &err);
     const enum status status =
-        ok ? job_conclude(&comparison.job, &comparison.reports) : complain(&err, STATUS_USAGE);
-    for (size_t i = 0; i < comparison.count; i++)
-        json_decref(comparison.cases[i].problem);
+        ok ? review(&comparison.result, &cases, &reports, true) : complain(&err, STATUS_USAGE);
     for (int side = OLD; side <= NEW; side++) {
-        json_decref(comparison.paths[side]);
-        json_decref(readers[side].header);
+        free(comparison.paths[side].at);
+        result_clear(&comparison.readers[side].header);
     }
-    free(comparison.cases);
-    json_decref(comparison.index);
-    reports_free(&comparison.reports);
-    job_free(&comparison.job);
+    EACH(compared, comparison.cases)
+        json_decref(compared->settings);
+    free(comparison.cases.at);
+    free(comparison.hosts.at);
+    free(comparison.spec_changes.at);
+    result_clear(&comparison.result);
+    stored_close(&cases);
+    journal_close(&comparison.journal, true);
     return status;
 }

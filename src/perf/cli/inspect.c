@@ -1,9 +1,8 @@
 /* The commands that run nothing: validate, list and devices. */
-#include "perf/base/alloc.h"
 #include "perf/cli/commands.h"
 #include "perf/cli/job.h"
-#include "perf/judge/vet.h"
-#include "perf/run/survey.h"
+#include "perf/judge/validate.h"
+#include "perf/run/discover.h"
 
 #include <string.h>
 
@@ -13,10 +12,10 @@ enum status command_validate(const struct options *options)
     struct err err;
     bool ok = job_start(&job, options, &err) && job_load(&job, options, true, &err);
     job.rules.link_rate = 1; /* a limit in % link is valid; it is the run that needs a rate */
-    ok = ok && vet_limits(&job.rules, &job.spec, &err);
+    ok = ok && validate_limits(&job.rules, &job.spec, &err);
     size_t entries = 0;
-    for (size_t i = 0; i < job.rules.given.count; i++)
-        entries += job.rules.given.at[i].count;
+    EACH(envelope, job.rules.envelopes.files)
+        entries += envelope->entries.count;
     if (ok)
         printf("valid: %zu rows, %zu envelope entries\n", job.spec.count, entries);
     job_free(&job);
@@ -64,7 +63,8 @@ enum status command_list(const struct options *options)
 {
     const bool narrowed = json_array_size(options->operands) ||
                           json_array_size(options->ucx_words) ||
-                          option_value(options, OPTION_ONLY) || option_value(options, OPTION_SET);
+                          option_value(options, OPTION_ONLY) ||
+                          option_value(options, OPTION_SKIP) || option_value(options, OPTION_SET);
     struct job job;
     struct err err;
     const bool ok = job_start(&job, options, &err) &&
@@ -75,53 +75,48 @@ enum status command_list(const struct options *options)
     return ok ? STATUS_OK : complain(&err, STATUS_USAGE);
 }
 
-static void print_device(const char *transport, const json_t *device)
+static void print_device(const char *transport, const struct device *device)
 {
-    size_t i;
-    json_t *address;
-    printf("%-10s %-10s %-14s %-5s", transport, get_text(device, "tl"), get_text(device, "device"),
-           get_text(device, "kind"));
-    if (get_int(device, "link_rate"))
-        printf(" %g Gb/s", get_real(device, "link_rate") * 8e-9);
-    if (get_int(device, "mtu"))
-        printf(" mtu %d", (int)get_int(device, "mtu"));
-    if (*get_text(device, "local_cpus"))
-        printf(" cpus %s", get_text(device, "local_cpus"));
-    json_array_foreach(json_object_get(device, "addresses"), i, address)
-        printf(" %s", json_string_value(address));
-    printf(" %s%s%s\n", get_text(device, "model"), get_text(device, "fault"),
-           get_text(device, "absent"));
+    printf("%-10s %-10s %-14s %-5s", transport, or_empty(device->tl), or_empty(device->device),
+           device_kind_names[device->kind]);
+    if (device->link_rate)
+        printf(" %g Gb/s", (double)device->link_rate * 8e-9);
+    if (device->mtu)
+        printf(" mtu %d", (int)device->mtu);
+    if (device->local_cpus)
+        printf(" cpus %s", device->local_cpus);
+    EACH(address, device->addresses)
+        printf(" %s", *address);
+    printf(" %s%s%s%s\n", or_empty(device->model), or_empty(device->fault),
+           or_empty(device->absent),
+           device->state == PORT_UP || device->fault ? "" : port_state_names[device->state]);
 }
 
 static bool print_devices(const struct host *host, struct err *err)
 {
-    const char *transport;
-    json_t *devices, *device;
-    size_t i;
     bool ok = true;
-    printf("%s: %s, %s, UCX %s\n\n%-10s %-10s %-14s KIND\n", host->name,
-           get_text(host->fingerprint, "arch"), get_text(host->fingerprint, "cpu"),
-           get_text(json_object_get(host->fingerprint, "ucx"), "version"), "TRANSPORT", "TL",
-           "DEVICE");
-    json_object_foreach(host->devices, transport, devices) {
-        if (json_is_string(devices))
-            ok = fail(err, "%s: %s", transport, json_string_value(devices));
-        json_array_foreach(devices, i, device)
-            print_device(transport, device);
+    printf("%s: %s, %s, UCX %s\n\n%-10s %-10s %-14s KIND\n", or_empty(host->name),
+           or_empty(host->arch), or_empty(host->cpu), or_empty(host->ucx.version), "TRANSPORT",
+           "TL", "DEVICE");
+    EACH(listing, host->devices) {
+        if (listing->error)
+            ok = fail(err, "%s: %s", listing->transport, listing->error);
+        EACH(device, listing->devices)
+            print_device(listing->transport, device);
     }
+    EACH(port, host->ports)
+        if (port->state != PORT_UP)
+            print_device("none", port);
     return ok;
 }
 
-enum status command_devices(const struct options *options)
+enum status command_devices(const struct options *options, struct fleet *fleet)
 {
-    json_auto_t *worker = json_object();
-    struct fleet fleet;
     struct cluster cluster = {0};
     struct err err;
-    fleet_start(&fleet, 1);
     const bool ok =
-        survey(&fleet, worker, UINT32_MAX, &cluster, &err) && print_devices(cluster.hosts, &err);
+        discover(fleet, &(struct worker_id){0}, UINT32_MAX, (struct names){0}, &cluster, &err) &&
+        print_devices(cluster.hosts.at, &err);
     cluster_free(&cluster);
-    fleet_finish(&fleet, 0);
     return ok ? STATUS_OK : complain(&err, STATUS_ERROR);
 }

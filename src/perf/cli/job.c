@@ -1,7 +1,8 @@
 #include "perf/cli/job.h"
 
-#include "perf/base/alloc.h"
 #include "perf/base/text.h"
+#include "perf/rules/envelope.h"
+#include "perf/rules/site.h"
 
 #include <string.h>
 
@@ -38,29 +39,58 @@ bool job_set(struct job *job, const struct options *options, enum option_id id, 
     return true;
 }
 
+bool rules_take_options(struct rules *rules, const struct options *options, struct err *err)
+{
+    const char *link_rate = option_value(options, OPTION_LINK_RATE),
+               *site = option_value(options, OPTION_SITE),
+               *topology = option_value(options, OPTION_TOPOLOGY);
+    const json_t *envelopes = options->values[OPTION_ENVELOPE];
+    if (json_array_size(envelopes) > 0)
+        envelopes_clear(&rules->envelopes);
+    /* The last --envelope comes first. */
+    for (size_t i = json_array_size(envelopes); i-- > 0;)
+        if (!envelopes_load(&rules->envelopes, text_at(envelopes, i), err))
+            return false;
+    rules->measure_only = option_value(options, OPTION_MEASURE_ONLY);
+    return (!link_rate || take_link_rate(rules, link_rate, err)) &&
+           (!site || site_load(&rules->site, site, err)) &&
+           (!topology || topology_load(&rules->topology, topology, err));
+}
+
+static void add_inputs(struct names *inputs, const json_t *paths)
+{
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        *PUSH(*inputs) = intern(text_at(paths, i));
+}
+
+struct names named_inputs(const struct options *options)
+{
+    static const enum option_id files[] = {OPTION_ENVELOPE, OPTION_TOPOLOGY, OPTION_SITE,
+                                           OPTION_PAIRS,    OPTION_A_WORKER, OPTION_B_WORKER};
+    struct names inputs = {0};
+    add_inputs(&inputs, options->operands);
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        add_inputs(&inputs, options->values[files[i]]);
+    return inputs;
+}
+
+struct reports named_outputs(const struct options *options)
+{
+    struct reports reports = {0};
+    for (enum format format = 0; format < FORMAT_COUNT; format++)
+        reports.paths[format] = option_value(options, OPTION_JSON + format);
+    return reports;
+}
+
 bool job_start(struct job *job, const struct options *options, struct err *err)
 {
-    const char *link_rate = option_value(options, OPTION_LINK_RATE);
-    *job = (struct job){.selection = {options->values[OPTION_ONLY], json_object()},
-                        .inputs = json_copy(options->operands)};
-    if (!job_set(job, options, OPTION_SET, err) || !assign_option(job, options, OPTION_DIR, err) ||
-        !assign_option(job, options, OPTION_TIMEOUT, err) ||
-        (link_rate && !take_link_rate(&job->rules, link_rate, err)))
-        return false;
-
-    /* The last --envelope comes first. */
-    const json_t *envelopes = options->values[OPTION_ENVELOPE];
-    json_array_extend(job->inputs, options->values[OPTION_ENVELOPE]);
-    for (size_t i = json_array_size(envelopes); i-- > 0;)
-        if (!envelopes_load(&job->rules.given, json_string_value(json_array_get(envelopes, i)),
-                            err))
-            return false;
-    job->rules.measure_only = option_value(options, OPTION_MEASURE_ONLY);
-    job->rules.given_only = options->command == COMMAND_AB;
-    const char *topology = option_value(options, OPTION_TOPOLOGY);
-    json_array_extend(job->inputs, options->values[OPTION_TOPOLOGY]);
-    json_array_extend(job->inputs, options->values[OPTION_PAIRS]);
-    return !topology || topology_load(&job->topology, topology, err);
+    *job = (struct job){
+        .selection = {options->values[OPTION_ONLY], json_object(), options->values[OPTION_SKIP]},
+        .inputs = named_inputs(options)};
+    record_init(rules_record(), &job->rules);
+    return job_set(job, options, OPTION_SET, err) && assign_option(job, options, OPTION_DIR, err) &&
+           assign_option(job, options, OPTION_TIMEOUT, err) &&
+           rules_take_options(&job->rules, options, err);
 }
 
 static bool load_operand(struct job *job, const char *name, bool envelopes_too, struct err *err)
@@ -74,7 +104,7 @@ static bool load_operand(struct job *job, const char *name, bool envelopes_too, 
         !(document_has(&doc, "limits") || document_has(&doc, "base")))
         return spec_read(&job->spec, &doc, &job->selection, err);
     if (envelopes_too)
-        return envelopes_read(&job->rules.given, &doc, err);
+        return envelopes_read(&job->rules.envelopes, &doc, err);
     document_close(&doc);
     return fail(err, "%s is an envelope, not a spec; pass it with --envelope", name);
 }
@@ -86,10 +116,25 @@ static bool load_ucx_rows(struct job *job, const struct options *options, struct
     if (json_array_size(options->operands) > 0)
         return fail(
             err, "give either specs or ucx_perftest's flags; to change a spec's rows, use --set");
-    job->rules.measure_only |= options->command != COMMAND_AB && job->rules.given.count == 0 &&
+    job->rules.measure_only |= options->command != COMMAND_AB &&
+                               job->rules.envelopes.files.count == 0 &&
                                !json_object_get(set, "min") && !json_object_get(set, "max");
-    return batch_load(&job->batch, options->ucx_words, &job->spec, &job->selection, err) &&
-           json_array_extend(job->inputs, job->batch.files) == 0;
+    const bool ok = batch_load(&job->batch, options->ucx_words, &job->spec, &job->selection, err);
+    add_inputs(&job->inputs, job->batch.files);
+    return ok;
+}
+
+/* The rules keep what the judge needs to know of how the rows were chosen. */
+static void note_selection(struct job *job)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(job->selection.set, key, value)
+        *PUSH(job->rules.narrowed) = intern(key);
+    EACH(name, job->spec.left_out)
+        *PUSH(job->rules.rows_left_out) = *name;
+    EACH(name, job->spec.envelopes)
+        *PUSH(job->rules.suite_envelopes) = *name;
 }
 
 bool job_load(struct job *job, const struct options *options, bool envelopes_too, struct err *err)
@@ -105,33 +150,16 @@ bool job_load(struct job *job, const struct options *options, bool envelopes_too
         ok = load_operand(job, json_string_value(json_array_get(options->operands, i)),
                           envelopes_too, err);
     for (size_t i = 0; i < job->spec.count; i++)
-        json_array_append(job->inputs, json_object_get(job->spec.rows[i].settings, "path"));
+        names_add(&job->inputs, intern(job->spec.rows[i].test.path));
+    note_selection(job);
     return ok && spec_finish(&job->spec, &job->selection, err);
-}
-
-bool job_name_outputs(const struct job *job, const struct options *options, struct reports *reports,
-                      struct err *err)
-{
-    for (enum format format = 0; format < FORMAT_COUNT; format++)
-        reports->paths[format] = option_value(options, OPTION_JSON + format);
-    return reports_check(reports, job->inputs, err);
-}
-
-enum status job_conclude(const struct job *job, struct reports *reports)
-{
-    struct err err;
-    json_object_set_new(reports->result, "unmatched_envelopes", limits_unmatched(&job->rules));
-    const bool written = reports_finish(reports, &err);
-    const enum status status = tally_status(&reports->tally);
-    return written ? status : complain(&err, status == STATUS_FAILED ? status : STATUS_ERROR);
 }
 
 void job_free(struct job *job)
 {
     json_decref(job->selection.set);
-    json_decref(job->inputs);
+    free(job->inputs.at);
     spec_free(&job->spec);
-    rules_free(&job->rules);
+    rules_clear(&job->rules);
     batch_free(&job->batch);
-    topology_free(&job->topology);
 }

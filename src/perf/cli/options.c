@@ -1,6 +1,6 @@
 #include "perf/cli/options.h"
 
-#include "perf/base/alloc.h"
+#include "perf/base/text.h"
 #include "perf/cli/ucx_flags.h"
 #include "perf/spec/fields.h"
 
@@ -11,6 +11,8 @@
 #define SELECTS (RUNS | IN(VALIDATE) | IN(LIST))
 #define JUDGES (RUNS | IN(VALIDATE) | IN(CHECK))
 #define BLAMES (IN(RUN) | IN(VALIDATE) | IN(CHECK))
+#define ORDERS (JUDGES | IN(INVENTORY))
+#define DRAFTS (IN(CALIBRATE) | IN(INVENTORY))
 #define COMPARES (IN(AB) | IN(COMPARE))
 #define WRITES (RUNS | IN(CHECK) | IN(COMPARE) | IN(REPORT))
 #define ANYWHERE UINT32_MAX
@@ -66,9 +68,10 @@ static bool take_long(struct options *options, char ***words, struct err *err)
     return true;
 }
 
+/* Reads on after a mistake, so that the outputs are known. */
 static bool take_words(struct options *options, char **words, struct err *err)
 {
-    bool literal = false;
+    bool literal = false, ok = true;
     for (; *words; words++) {
         const char *word = *words;
         if (literal || word[0] != '-' || !word[1]) {
@@ -78,18 +81,17 @@ static bool take_words(struct options *options, char **words, struct err *err)
         } else if (strcmp(word, "-h") == 0) {
             append(options->values[OPTION_HELP], "");
         } else if (strcmp(word, "-o") == 0 && words[1] &&
-                   strcasecmp(text_at(options->operands, 0), "calibrate") == 0) {
+                   list_has("calibrate,inventory", text_at(options->operands, 0))) {
             append(options->values[OPTION_OUTPUT], *++words);
         } else if (word[1] == '-') {
-            if (!take_long(options, &words, err))
-                return false;
+            ok &= take_long(options, &words, ok ? err : &(struct err){0});
         } else {
             append(options->ucx_words, word);
             if (ucx_flag_takes_next(word) && words[1])
                 append(options->ucx_words, *++words);
         }
     }
-    return true;
+    return ok;
 }
 
 static bool take_command(struct options *options, struct err *err)
@@ -97,12 +99,14 @@ static bool take_command(struct options *options, struct err *err)
     const char *word = json_string_value(json_array_get(options->operands, 0));
     unsigned command = COMMAND_RUN;
     if (word && !parse_choice(command_names, "command", word, &command, err)) {
-        if (json_array_size(options->ucx_words) > 0)
-            return fail(err, "\"%s\": there is no server to name; mpirun starts both ends", word);
-        if (strpbrk(word, "./") || shipped_find(shipped_suites, word))
+        const bool pasted = json_array_size(options->ucx_words) > 0;
+        if (strpbrk(word, pasted ? "/" : "./") || strstr(word, ".yaml") ||
+            shipped_find(shipped_suites, word))
             return fail(err, "unknown command \"%s\"; to run it, write `perftest run %s`", word,
                         word);
-        return false;
+        if (!pasted)
+            return false;
+        options->server = xformat("%s", word);
     }
     options->command = command;
     json_array_remove(options->operands, 0);
@@ -135,6 +139,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct err *e
 
 void options_free(struct options *options)
 {
+    free(options->server);
     json_decref(options->operands);
     json_decref(options->ucx_words);
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
@@ -169,7 +174,8 @@ void options_help(FILE *out)
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         fprintf(out, "  --%s %-*s %s\n", option_names[id], 21 - (int)strlen(option_names[id]),
                 option_table[id].argument ? option_table[id].argument : "", option_table[id].help);
-    fputs("\nFlags of ucx_perftest, which imply --measure-only:\n", out);
+    fputs("\nFlags of ucx_perftest, for `perftest [SERVER] FLAG...`; they imply --measure-only:\n",
+          out);
     ucx_flags_help(out);
     fputs("\nExit status: 0 pass, 1 fail, 2 bad usage, 3 error or nothing measured, 4 undecided.\n",
           out);

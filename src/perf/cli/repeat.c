@@ -1,6 +1,5 @@
 #include "perf/cli/repeat.h"
 
-#include "perf/base/alloc.h"
 #include "perf/base/text.h"
 
 #include <inttypes.h>
@@ -20,54 +19,47 @@ static void put_words(FILE *out, const json_t *words)
         put_shell_word(out, json_string_value(json_array_get(words, i)));
 }
 
-static void put_launcher(FILE *out, const struct plan *plan, const struct planned *planned)
+static void put_launcher(FILE *out, const struct plan *plan, const struct planned_case *planned)
 {
-    const struct host *first = host_of(plan->cluster, planned->ranks[0]);
-    const char *name;
-    json_t *value;
+    const struct cluster *cluster = plan->cluster;
+    const int *ranks = planned->connections.at->ranks;
     /* Flows that compete need the whole job again. */
-    json_auto_t *hosts = json_array();
-    for (size_t i = 0; i < (planned->members ? plan->cluster->rank_count : 2); i++)
-        json_array_append_new(
-            hosts,
-            json_string(
-                host_of(plan->cluster, planned->members ? (int)i : planned->ranks[i])->name));
-    fprintf(out, "mpirun -np %zu", json_array_size(hosts));
-    if (plan->cluster->host_count > 1) {
-        char *names = join_texts(hosts, SIZE_MAX), *kept = names;
-        for (const char *at = names; (*kept = *at); at++)
-            kept += *at != ' ';
-        put_option(out, "-H", names);
-    }
-    if (planned->threads > 1 && case_ends(planned) == 2)
+    const bool whole = planned->connections.count > 1;
+    const size_t count = whole ? cluster->ranks.count : 2;
+    g_autoptr(GString) hosts = g_string_new("");
+    for (size_t i = 0; i < count; i++)
+        g_string_append_printf(hosts, "%s%s", i ? "," : "",
+                               host_of(cluster, whole ? (int)i : ranks[i])->name);
+    fprintf(out, "mpirun -np %zu", count);
+    if (cluster->hosts.count > 1)
+        put_option(out, "-H", g_strdup(hosts->str));
+    if (planned->threads > 1 && planned->row->test.ends == 2)
         fputs(" --bind-to none", out);
-    json_object_foreach(json_object_get(first->fingerprint, "env"), name, value)
-        put_option(out, "-x", xformat("%s=%s", name, json_string_value(value)));
+    EACH(variable, host_of(cluster, ranks[0])->env)
+        put_option(out, "-x", xformat("%s=%s", variable->name, or_empty(variable->value)));
 }
 
-static void put_narrowing(FILE *out, const struct planned *planned)
+static void put_narrowing(FILE *out, const struct planned_case *planned)
 {
     const struct test *test = &planned->row->test;
-    const json_t *device = planned->path.devices[0];
+    const struct path *path = &planned->connections.at->path;
+    const enum device_kind kind = path->devices[0] ? path->devices[0]->kind : DEVICE_ANY;
     put_option(out, "--only", glob_escape(test->name));
-    if (json_object_get(device, "kind")) {
-        if (json_object_get(device, "tl"))
-            put_option(out, "--set", xformat("tl=%s", get_text(device, "tl")));
-        if (strcmp(get_text(device, "kind"), "shm") != 0 &&
-            planned->row->test.transport != TRANSPORT_memory)
-            put_option(out, "--set", xformat("device=%s", get_text(device, "device")));
-    }
+    if (kind != DEVICE_ANY && path->tl)
+        put_option(out, "--set", xformat("tl=%s", path->tl));
+    if (path->rail || (kind != DEVICE_ANY && kind != DEVICE_SHM && kind != DEVICE_NUMA))
+        put_option(out, "--set", xformat("device=%s", path->names[0]));
     if (test->size.count > 1)
         put_option(out, "--set", xformat("size=%" PRIu64, planned->size));
 }
 
-json_t *repeat_command(const struct options *options, const struct plan *plan,
-                       const struct planned *planned)
+char *repeat_command(const struct options *options, const struct plan *plan,
+                     const struct planned_case *planned)
 {
-    static const enum option_id kept[] = {OPTION_SET,      OPTION_DIR,       OPTION_TIMEOUT,
-                                          OPTION_ENVELOPE, OPTION_LINK_RATE, OPTION_A_ENV,
-                                          OPTION_B_ENV,    OPTION_A_SET,     OPTION_B_SET,
-                                          OPTION_A_WORKER, OPTION_B_WORKER,  OPTION_TOLERANCE};
+    static const enum option_id kept[] = {
+        OPTION_SET,      OPTION_DIR,       OPTION_TIMEOUT, OPTION_ENVELOPE, OPTION_LINK_RATE,
+        OPTION_A_ENV,    OPTION_B_ENV,     OPTION_A_SET,   OPTION_B_SET,    OPTION_A_WORKER,
+        OPTION_B_WORKER, OPTION_TOLERANCE, OPTION_SITE,    OPTION_PORTS};
     char *text = NULL;
     size_t size;
     FILE *out = allocated(open_memstream(&text, &size));
@@ -82,11 +74,12 @@ json_t *repeat_command(const struct options *options, const struct plan *plan,
             fprintf(out, " --%s", option_names[kept[i]]);
             put_shell_word(out, json_string_value(json_array_get(options->values[kept[i]], j)));
         }
-    if (planned->members && option_value(options, OPTION_PAIRS))
+    if (planned->connections.count == 1 && !case_is_within_host(plan, planned) &&
+        options->command == COMMAND_RUN)
+        fputs(" --pairs neighbours", out);
+    if (planned->connections.count > 1 && option_value(options, OPTION_PAIRS))
         put_option(out, "--pairs", xformat("%s", option_value(options, OPTION_PAIRS)));
     put_narrowing(out, planned);
     fclose(out);
-    json_t *command = new_text(text);
-    free(text);
-    return command;
+    return text;
 }

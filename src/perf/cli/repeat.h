@@ -4,6 +4,6 @@
 #include "perf/cli/options.h"
 #include "perf/plan/plan.h"
 
-/* Returns a new string, quoted for a POSIX shell. */
-json_t *repeat_command(const struct options *options, const struct plan *plan,
-                       const struct planned *planned);
+/* Quoted for a POSIX shell. The caller frees it. */
+char *repeat_command(const struct options *options, const struct plan *plan,
+                     const struct planned_case *planned);

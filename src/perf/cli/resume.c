@@ -1,132 +1,168 @@
 #include "perf/cli/resume.h"
 
-#include "perf/base/alloc.h"
-#include "perf/plan/record.h"
+#include "perf/base/text.h"
+#include "perf/judge/differences.h"
 
 #include <string.h>
 
-/* The first key whose value differs, or NULL. A deadline and a budget may change. */
-static const char *first_difference(const json_t *a, const json_t *b)
+/* The first key whose value differs, or NULL. A deadline and a budget may change, and release 0.1.0
+ * kept no record of a pair file's lines. */
+static const char *first_difference(const json_t *old, const json_t *new)
 {
     const char *key;
     json_t *value;
     for (int turn = 0; turn < 2; turn++)
-        json_object_foreach((json_t *)(turn ? a : b), key, value)
-            if (!json_equal(value, json_object_get(turn ? b : a, key)) &&
-                strcmp(key, "timeout") != 0 && strcmp(key, "budget") != 0)
+        json_object_foreach((json_t *)(turn ? old : new), key, value)
+            if (!json_equal(value, json_object_get(turn ? new : old, key)) &&
+                !list_has(turn ? "timeout,budget" : "timeout,budget,pairs file", key))
                 return key;
     return NULL;
 }
 
-bool resume_check(const struct stored *stored, const struct spec *spec, const json_t *options,
-                  struct err *err)
+static const char *changed_rules(const struct rules *old, const struct rules *new)
 {
-    const json_t *rows = json_object_get(stored->header, "spec");
-    const char *option = first_difference(json_object_get(stored->header, "options"), options);
+    if (old->limits_in_cases)
+        return NULL;
+    return !record_equal(envelopes_record(), &old->envelopes, &new->envelopes) ? "an envelope"
+           : !record_equal(site_record(), &old->site, &new->site)              ? "the site file"
+           : !record_equal(rules_record(), &(struct rules){.topology = old->topology},
+                           &(struct rules){.topology = new->topology})
+               ? "the topology"
+               : NULL;
+}
+
+bool resume_check(const struct stored *earlier, const struct result *fresh, struct err *err)
+{
+    const struct result *old = &earlier->header;
+    const char *option = first_difference(old->options, fresh->options);
+    const char *rules = changed_rules(&old->rules, &fresh->rules);
     *err = (struct err){0};
-    if (json_array_size(rows) != spec->count)
-        err_set(err, "it ran a different spec, with %zu rows and not %zu", json_array_size(rows),
-                spec->count);
-    for (size_t i = 0; !*err->text && i < spec->count; i++) {
-        const char *key = first_difference(json_object_get(json_array_get(rows, i), "settings"),
-                                           spec->rows[i].settings);
+    if (old->spec.count != fresh->spec.count)
+        err_set(err, "it ran a different spec, with %zu rows and not %zu", old->spec.count,
+                fresh->spec.count);
+    for (size_t i = 0; !*err->text && i < fresh->spec.count; i++) {
+        const char *key = first_difference(old->spec.at[i].settings, fresh->spec.at[i].settings);
         if (key)
-            err_set(err, "it ran a different spec: see \"%s\" at %s", key, spec->rows[i].origin);
+            err_set(err, "it ran a different spec: see \"%s\" at %s", key,
+                    fresh->spec.at[i].origin);
     }
     if (!*err->text && option)
         err_set(err, "it ran with a different --%s", option);
+    if (!*err->text && rules)
+        err_set(err, "%s has changed since it ran", rules);
     if (!*err->text)
         return true;
-    err_append(err, ". Its command was:%s", get_text(stored->header, "command"));
-    return fail_within(err, "cannot resume %s: ", stored->path);
+    err_append(err, ". Its command was:%s", or_empty(old->command));
+    return fail_within(err, "cannot resume %s: ", earlier->path);
 }
 
-json_t *resume_absent_hosts(const struct stored *stored, const struct cluster *cluster,
-                            struct err *err)
+/* One result must be of one configuration. A port may have come or gone, and is judged for that. */
+static const char *changed_software(const struct host *old, const struct host *new)
 {
-    const json_t *before = json_object_get(stored->header, "hosts");
-    json_auto_t *absent = json_is_object(before) ? json_copy((json_t *)before) : json_object();
-    for (const struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count;
-         host++) {
-        const size_t ranks =
-            json_object_size(json_object_get(json_object_get(before, host->name), "binding"));
-        json_object_del(absent, host->name);
-        if (ranks != host->rank_count) {
-            err_set(err,
-                    "cannot resume %s: it had %zu ranks on %s, not %zu; a resumed run may only "
-                    "leave whole hosts out",
-                    stored->path, ranks, host->name, host->rank_count);
-            return NULL;
-        }
+    const struct names changes = differences_between((struct host_list){(struct host *)old, 1},
+                                                     (struct host_list){(struct host *)new, 1});
+    const char *found = NULL;
+    EACH(change, changes)
+        if (g_str_has_prefix(*change, "env ") || g_str_has_prefix(*change, "ucx ") ||
+            g_str_has_prefix(*change, "kernel:") ||
+            ((strstr(*change, " firmware: ") || strstr(*change, " driver: ")) &&
+             !strstr(*change, " none")))
+            found = found ? found : *change;
+    free(changes.at);
+    return found;
+}
+
+static bool check_hosts(struct host_list before, struct host_list now, struct err *err)
+{
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    EACH(host, before)
+        g_hash_table_insert(by_name, (void *)host->name, host);
+    EACH(host, now) {
+        const struct host *old = g_hash_table_lookup(by_name, host->name);
+        if (!old || old->binding.count != host->binding.count)
+            return fail(
+                err,
+                "it had %zu ranks on %s, not %zu; a resumed run may only leave whole hosts out",
+                old ? old->binding.count : 0, host->name, host->binding.count);
+        const char *change = changed_software(old, host);
+        if (change)
+            return fail(err, "%s has changed since it ran: %s", host->name, change);
     }
-    return json_incref(absent);
+    return true;
 }
 
-/* This launch's ranks, by the stored run's numbers as text. */
-static json_t *renumbering(const struct stored *stored, const struct cluster *cluster)
+static void swap_bindings(struct host *a, struct host *b)
 {
-    json_t *numbers = json_object(), *cpus;
-    const char *old;
-    for (const struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count;
-         host++) {
-        const int *rank = host->ranks;
-        json_object_foreach(
-            json_object_get(json_object_get(json_object_get(stored->header, "hosts"), host->name),
-                            "binding"),
-            old, cpus)
-            json_object_set_new(numbers, old, json_integer(*rank++));
+    const struct binding_list binding = a->binding;
+    a->binding = b->binding;
+    b->binding = binding;
+}
+
+bool resume_adopt(const struct stored *earlier, struct result *fresh, const struct cluster *cluster,
+                  struct err *err)
+{
+    const struct result *old = &earlier->header;
+    struct host_list now = fresh->hosts;
+    if (!check_hosts(old->hosts, now, err) || !check_hosts(old->hosts_b, fresh->hosts_b, err))
+        return fail_within(err, "cannot resume %s: ", earlier->path);
+    fresh->hosts = (struct host_list){0};
+    EACH(host, old->hosts) {
+        const size_t number = known_number(cluster->host_numbers, host->name);
+        struct host *kept = PUSH(fresh->hosts);
+        /* Release 0.1.0 took no inventory of ports. */
+        record_copy(host_record(), kept,
+                    number != SIZE_MAX && !host->ports.count ? &now.at[number] : host);
+        if (number == SIZE_MAX)
+            *PUSH(fresh->left_out) = host->name;
+        else
+            swap_bindings(kept, &now.at[number]);
     }
-    return numbers;
+    host_list_clear(&now);
+    fresh->started = old->started;
+    EACH(rail, old->rails)
+        record_copy(rail_record(), PUSH(fresh->rails), rail);
+    EACH(shipped, old->rules.shipped_envelopes)
+        record_copy(envelopes_record(), PUSH(fresh->rules.shipped_envelopes), shipped);
+    return true;
 }
 
-static int compare_keys(const void *a, const void *b)
+static void renumber(struct flow *flow, const struct cluster *cluster)
 {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
+    for (size_t i = 0; i < MIN(flow->hosts.count, flow->ranks.count); i++)
+        flow->ranks.at[i] =
+            cluster_rank(cluster, flow->hosts.at[i], i < flow->slots.count ? flow->slots.at[i] : 0);
 }
 
-/* The only cases that an envelope matches may be those that the stored run has finished. */
-static void witness(struct job *job, const struct stored *stored, const json_t *record)
+void resume_renumber(struct case_result *c, const struct cluster *cluster)
 {
-    const size_t row = (size_t)get_int(record, "row");
-    if (row < job->spec.count && json_array_size(json_object_get(record, "rounds")) > 0)
-        limits_witness(&job->rules, &job->spec.rows[row], record,
-                       stored_fingerprint(stored, record));
+    renumber(&c->total, cluster);
+    EACH(flow, c->flows)
+        renumber(flow, cluster);
 }
 
-bool resume_replay(struct stored *stored, struct side *side, struct reports *reports,
-                   struct progress *progress, struct err *err)
+void *resume_key(const struct case_result *c)
 {
-    json_auto_t *numbers = renumbering(stored, &side->cluster);
-    bool ok = true;
-    for (json_t *record; ok && (record = stored_next(stored, err)); json_decref(record)) {
-        size_t i;
-        json_t *rank;
-        json_array_foreach(json_object_get(record, "ranks"), i, rank) {
-            char old[24];
-            snprintf(old, sizeof old, "%lld", (long long)json_integer_value(rank));
-            json_integer_set(rank, json_object_get(numbers, old) ? get_int(numbers, old) : -1);
-        }
-        if (!get_int(record, "lap"))
-            *APPEND(progress->keys, progress->count) = strtoull(get_text(record, "key"), NULL, 16);
-        progress->laps = MAX(progress->laps, get_int(record, "lap"));
-        witness(&side->job, stored, record);
-        ok = reports_add(reports, record, err);
-    }
-    if (progress->count > 0)
-        qsort(progress->keys, progress->count, sizeof *progress->keys, compare_keys);
-    return ok && !stored->failed;
+    return AS_KEY(hash_mix(case_identity(c, NULL).whole, (uint64_t)c->row.value));
 }
 
-struct planned *resume_remaining(const struct plan *plan, const struct progress *progress,
-                                 size_t *count)
+static bool is_finished(const struct plan *const plans[2], const struct planned_case *planned,
+                        GHashTable *finished)
 {
-    struct planned *cases = xcalloc(plan->count, sizeof *cases);
-    *count = 0;
-    for (const struct planned *planned = plan->cases; planned < plan->cases + plan->count;
-         planned++)
-        if (!progress->count || !bsearch(&(uint64_t){case_key(plan, planned)}, progress->keys,
-                                         progress->count, sizeof *progress->keys, compare_keys))
-            cases[(*count)++] = *planned;
-    return cases;
+    struct case_result c;
+    const struct planned_case other =
+        plans[1] ? plan_counterpart(plans[1], planned) : (struct planned_case){0};
+    case_start_result(plans[plans[1] != NULL], plans[1] ? &other : planned, &c);
+    const bool found = g_hash_table_contains(finished, resume_key(&c));
+    case_result_clear(&c);
+    free(other.connections.at);
+    return found;
+}
+
+struct planned_cases resume_remaining(const struct plan *const plans[2], GHashTable *finished)
+{
+    struct planned_cases remaining = {0};
+    EACH(planned, plans[0]->cases)
+        if (g_hash_table_size(finished) == 0 || !is_finished(plans, planned, finished))
+            *PUSH(remaining) = *planned;
+    return remaining;
 }

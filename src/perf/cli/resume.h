@@ -1,31 +1,29 @@
 /* Going on from a run that broke off. */
 #pragma once
 
-#include "perf/cli/side.h"
 #include "perf/plan/plan.h"
-#include "perf/report/reports.h"
-#include "perf/report/stored.h"
+#include "perf/store/stored.h"
 
-/* Refuses a stored run of another spec or other options. `options` is the header's member. */
-bool resume_check(const struct stored *stored, const struct spec *spec, const json_t *options,
+/* Whether there is anything to go on from: the run began, and did not end. */
+static inline bool can_resume(const struct result *earlier)
+{
+    return !earlier->complete && earlier->spec.count > 0;
+}
+
+/* Refuses an earlier run of another spec, or with other options or rules, than `fresh` has. */
+bool resume_check(const struct stored *earlier, const struct result *fresh, struct err *err);
+
+/* Refuses hosts that the earlier run did not have, or that have changed since. Otherwise gives
+ * `fresh` that run's start, hosts and rails, and the hosts that this launch has left out. */
+bool resume_adopt(const struct stored *earlier, struct result *fresh, const struct cluster *cluster,
                   struct err *err);
 
-/* The stored run's hosts that this launch lacks, as a new object. NULL if this launch has a host
- * that the stored run did not. */
-json_t *resume_absent_hosts(const struct stored *stored, const struct cluster *cluster,
-                            struct err *err);
+/* Gives a stored case this launch's rank numbers. */
+void resume_renumber(struct case_result *c, const struct cluster *cluster);
 
-/* What the stored run has finished. */
-struct progress {
-    uint64_t *keys; /* of the cases of the first lap, in order */
-    size_t count;
-    int64_t laps; /* begun */
-};
+/* What tells a case from all others of its run, but for its lap. */
+void *resume_key(const struct case_result *c);
 
-/* Adds every stored case to the reports, under this launch's rank numbers. */
-bool resume_replay(struct stored *stored, struct side *side, struct reports *reports,
-                   struct progress *progress, struct err *err);
-
-/* The plan's cases that are still to run, in an array that the caller frees. */
-struct planned *resume_remaining(const struct plan *plan, const struct progress *progress,
-                                 size_t *count);
+/* The cases of the first plan whose keys are not among `finished`. In a comparison, a case goes by
+ * its counterpart in the second. The caller frees the array, which borrows from the plan. */
+struct planned_cases resume_remaining(const struct plan *const plans[2], GHashTable *finished);

@@ -1,12 +1,10 @@
 #include "perf/cli/runs.h"
 
-#include "perf/base/alloc.h"
 #include "perf/base/text.h"
 
 #include <glob.h>
-#include <sys/stat.h>
 
-static bool add_folder(json_t *paths, const char *folder, struct err *err)
+static bool add_folder(struct names *paths, const char *folder, struct err *err)
 {
     char *escaped = glob_escape(folder);
     char *pattern = xformat("%s/*.json", escaped);
@@ -14,67 +12,52 @@ static bool add_folder(json_t *paths, const char *folder, struct err *err)
     const bool ok = glob(pattern, 0, NULL, &found) == 0 ||
                     fail(err, "%s: the folder holds no .json file", folder);
     for (size_t i = 0; ok && i < found.gl_pathc; i++)
-        json_array_append_new(paths, json_string_nocheck(found.gl_pathv[i]));
+        *PUSH(*paths) = intern(found.gl_pathv[i]);
     globfree(&found);
     free(pattern);
     free(escaped);
     return ok;
 }
 
-json_t *runs_list(const json_t *operands, size_t first, size_t end, struct err *err)
+static bool add_once(GHashTable *seen, const char *path)
 {
-    json_auto_t *paths = json_array();
-    json_auto_t *seen = json_object();
-    struct stat file;
-    for (size_t i = first; i < end; i++) {
-        if (stat(text_at(operands, i), &file) != 0 || !S_ISDIR(file.st_mode))
-            json_array_append(paths, json_array_get(operands, i));
-        else if (!add_folder(paths, text_at(operands, i), err))
-            return NULL;
-    }
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        char *real = realpath(text_at(paths, i), NULL);
-        const bool twice = number_of(seen, real ? real : text_at(paths, i)) != i;
-        free(real);
-        if (twice) {
-            err_set(err, "%s is named twice; each run counts once", text_at(paths, i));
-            return NULL;
-        }
-    }
-    return json_incref(paths);
+    char *real = realpath(path, NULL);
+    return g_hash_table_add(seen, real ? real : g_strdup(path));
 }
 
-bool runs_read(const json_t *paths, struct runs_reader *reader, struct err *err)
+bool runs_list(const json_t *operands, size_t first, size_t end, struct names others,
+               struct names *paths, struct err *err)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    for (size_t i = first; i < end; i++) {
+        if (!g_file_test(text_at(operands, i), G_FILE_TEST_IS_DIR))
+            *PUSH(*paths) = g_intern_string(text_at(operands, i));
+        else if (!add_folder(paths, text_at(operands, i), err))
+            return false;
+    }
+    EACH(path, others)
+        add_once(seen, *path);
+    EACH(path, *paths)
+        if (!add_once(seen, *path))
+            return fail(err, "%s is named twice; each run counts once, and on one side", *path);
+    return true;
+}
+
+bool runs_read(struct names paths, struct runs_reader *reader, struct err *err)
 {
     bool ok = true;
-    for (size_t run = 0; ok && run < json_array_size(paths); run++) {
+    for (reader->run = 0; ok && reader->run < paths.count; reader->run++) {
         struct stored stored;
-        ok = stored_open(&stored, text_at(paths, run), err);
-        for (json_t *record; ok && (record = stored_next(&stored, err)); json_decref(record))
-            ok = reader->visit(reader->context, run, record, err);
+        ok = stored_open(&stored, paths.at[reader->run], err);
+        for (struct case_result c; ok && stored_next(&stored, &c, err); case_result_clear(&c))
+            ok = reader->visit(reader->context, &stored, &c, err);
         ok &= !stored.failed;
         reader->incomplete |= ok && !stored_is_complete(&stored);
-        json_decref(reader->header);
-        reader->header = json_incref(stored.header);
+        reader->end(reader->context);
+        result_clear(&reader->header);
+        reader->header = stored.header;
+        stored.header = (struct result){0};
         stored_close(&stored);
     }
     return ok;
-}
-
-static uint64_t hash_value(uint64_t hash, const json_t *value)
-{
-    for (size_t i = 0; i < json_array_size(value); i++)
-        hash = hash_value(hash, json_array_get(value, i));
-    return hash_text(hash + (uint64_t)json_integer_value(value) + json_is_true(value),
-                     json_is_string(value) ? json_string_value(value) : "");
-}
-
-size_t runs_case_number(json_t *index, const json_t *record, const char *const *keys)
-{
-    uint64_t hash = 1;
-    char key[17];
-    for (; *keys; keys++)
-        hash = hash_value(hash, json_object_get(record, *keys));
-    snprintf(key, sizeof key, "%llx", (unsigned long long)hash);
-    return number_of(index, key);
 }

@@ -1,8 +1,7 @@
 #include "perf/cli/side.h"
 
-#include "perf/base/alloc.h"
-#include "perf/judge/vet.h"
-#include "perf/run/survey.h"
+#include "perf/judge/validate.h"
+#include "perf/run/discover.h"
 
 #include <string.h>
 
@@ -11,31 +10,67 @@ static bool load_worker(struct side *side, unsigned which, const struct options 
 {
     const json_t *variables = options->values[OPTION_A_ENV + which];
     const char *path = option_value(options, OPTION_A_WORKER + which);
-    side->worker = json_pack("{s{} si si}", "env", "generation", 1, "slot", which);
+    side->worker = (struct worker_id){which, .generation = 1};
     for (size_t i = 0; i < json_array_size(variables); i++) {
         const char *text = text_at(variables, i), *equals = strchr(text, '=');
-        if (!equals || equals == text ||
-            json_object_setn_new(json_object_get(side->worker, "env"), text,
-                                 (size_t)(equals - text), json_string(equals + 1)) != 0)
+        if (!equals || equals == text || !g_utf8_validate(text, -1, NULL))
             return fail(err, "--%s: \"%s\" is not NAME=VALUE", option_names[OPTION_A_ENV + which],
                         text);
+        setting_put(&side->worker.env, intern_bytes(text, (size_t)(equals - text)), equals + 1);
     }
-    if (!path)
-        return true;
     /* The other ranks may start in another directory. */
-    char *real = realpath(path, NULL);
-    const bool ok = real && json_object_set_new(side->worker, "path", json_string(real)) == 0;
-    free(real);
-    json_array_extend(side->job.inputs, options->values[OPTION_A_WORKER + which]);
-    return ok || fail(err, "--%s: %s: %m", option_names[OPTION_A_WORKER + which], path);
+    g_autofree char *real = path ? realpath(path, NULL) : NULL;
+    side->worker.path = intern(real);
+    return !path || real || fail(err, "--%s: %s: %m", option_names[OPTION_A_WORKER + which], path);
 }
 
 bool side_load(struct side *side, unsigned which, const struct options *options, struct err *err)
 {
     struct job *job = &side->job;
     return job_start(job, options, err) && job_set(job, options, OPTION_A_SET + which, err) &&
-           job_load(job, options, false, err) && vet_limits(&job->rules, &job->spec, err) &&
+           job_load(job, options, false, err) && validate_limits(&job->rules, &job->spec, err) &&
            load_worker(side, which, options, err);
+}
+
+bool side_discover(struct side *side, struct fleet *fleet, struct err *err)
+{
+    struct names variables = {0};
+    unsigned wanted = 0;
+    for (size_t i = 0; i < side->job.spec.count; i++) {
+        const struct test *test = &side->job.spec.rows[i].test;
+        const char *name;
+        json_t *value;
+        wanted |= BIT(test->transport);
+        json_object_foreach(test->env, name, value)
+            names_add(&variables, intern(name));
+    }
+    const bool ok = discover(fleet, &side->worker, wanted, variables, &side->cluster, err);
+    free(variables.at);
+    return ok;
+}
+
+void side_free(struct side *side)
+{
+    plan_free(&side->plan);
+    lanes_free(&side->lanes);
+    job_free(&side->job);
+    worker_id_clear(&side->worker);
+    cluster_free(&side->cluster);
+}
+
+bool side_check_variables(const struct side *side, struct names *notes, struct err *err)
+{
+    EACH(unknown, side->cluster.unknown_names) {
+        const char *text = intern_format("UCX %s has no variable %s%s%s%s",
+                                         or_empty(side->cluster.hosts.at->ucx.version),
+                                         unknown->name, unknown->value ? "; did you mean " : "",
+                                         or_empty(unknown->value), unknown->value ? "?" : "");
+        if (setting_of(side->worker.env, unknown->name))
+            return fail(err, "--%s: %s", option_names[OPTION_A_ENV + side->worker.slot], text);
+        if (unknown->value)
+            names_add(notes, text);
+    }
+    return true;
 }
 
 bool sides_match(const struct side *a, const struct side *b, struct err *err)
@@ -51,17 +86,60 @@ bool sides_match(const struct side *a, const struct side *b, struct err *err)
     return true;
 }
 
-bool side_survey(struct side *side, struct fleet *fleet, struct err *err)
+/* What a row's workers get for a variable, on the first host. */
+static const char *value_for(const struct side *side, const struct test *test, const char *name)
 {
-    unsigned wanted = 0;
-    for (size_t i = 0; i < side->job.spec.count; i++)
-        wanted |= BIT(side->job.spec.rows[i].test.transport);
-    return survey(fleet, side->worker, wanted, &side->cluster, err);
+    const char *value = setting_of(side->worker.env, name);
+    value = value ? value : intern(get_text(test->env, name));
+    return value ? value : setting_of(side->cluster.hosts.at->env, name);
 }
 
-void side_free(struct side *side)
+static bool heeds(const struct test *test, const char *name)
 {
-    job_free(&side->job);
-    json_decref(side->worker);
-    cluster_free(&side->cluster);
+    if (!g_str_has_prefix(name, "UCX_"))
+        return true;
+    if (strcmp(name, "UCX_TLS") == 0)
+        return transport_is(test->transport, CHOOSES_PATH) &&
+               (test->tl ? strcasecmp(test->tl, "auto") == 0 : !test->device);
+    return transport_is(test->transport, ON_UCX) &&
+           (strcmp(name, "UCX_NET_DEVICES") != 0 || !test->device);
+}
+
+/* Sets `ignored` to a variable that differs in vain. */
+static bool row_differs(const struct side *const sides[2], size_t number, const char **ignored)
+{
+    const struct row *rows[] = {&sides[0]->job.spec.rows[number], &sides[1]->job.spec.rows[number]};
+    bool differs = sides[0]->worker.path != sides[1]->worker.path ||
+                   !json_equal(rows[0]->settings, rows[1]->settings);
+    for (int side = 0; side < 2; side++)
+        EACH(variable, sides[side]->worker.env) {
+            if (value_for(sides[0], &rows[0]->test, variable->name) ==
+                value_for(sides[1], &rows[1]->test, variable->name))
+                continue;
+            differs |= heeds(&rows[side]->test, variable->name);
+            *ignored = heeds(&rows[side]->test, variable->name) ? *ignored : variable->name;
+        }
+    return differs;
+}
+
+bool sides_differ(const struct side *a, const struct side *b, const char **caveat, struct err *err)
+{
+    const struct side *const sides[] = {a, b};
+    const char *ignored = NULL;
+    struct names same = {0};
+    for (size_t i = 0; i < a->job.spec.count; i++)
+        if (!row_differs(sides, i, &ignored))
+            *PUSH(same) = a->job.spec.rows[i].test.name;
+    g_autofree char *rows = names_join(same, 3);
+    const bool all = same.count == a->job.spec.count;
+    free(same.at);
+    if (all && ignored)
+        return fail(err,
+                    "no row heeds %s, so the two sides would be the same: a row that gives its own "
+                    "tl or device keeps it. Use --b-set, as in --b-set tl=tcp",
+                    ignored);
+    *caveat = all     ? intern("A/A: the two sides do not differ")
+              : *rows ? intern_format("A/A for %s, where the two sides do not differ", rows)
+                      : NULL;
+    return true;
 }

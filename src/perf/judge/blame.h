@@ -1,40 +1,42 @@
-/* Which part the bad cases of one group follow. docs/cluster.md explains the reasoning. */
+/* Which part the bad flows of each group follow. docs/cluster.md explains the reasoning. */
 #pragma once
 
-#include "perf/judge/census.h"
-#include "perf/judge/topology.h"
-
-/* Which bad cases are enough to name a part, besides a bad retest. */
-enum trust {
-    TRUST_RETESTS,  /* none */
-    TRUST_VERDICTS, /* failures and errors, but not mere outliers */
-    TRUST_ALL,
-};
+#include "perf/judge/groups.h"
+#include "perf/rules/topology.h"
 
 struct finding {
-    enum { FOUND_END, FOUND_SOUND_END, FOUND_PAIR, FOUND_SWITCH } kind;
-    size_t group;
+    enum {
+        FOUND_END,
+        FOUND_SOUND_END,
+        FOUND_PAIR,
+        FOUND_SWITCH,
+        FOUND_EVERYWHERE, /* bad on several hosts, with nothing good to set against that */
+        FOUND_FINE_ALONE, /* failed, and passed its retest */
+    } kind;
+    const struct group *group;
     uint32_t hosts[2]; /* an end has only the first; a pair's data flows from first to second */
-    uint32_t device;   /* of an end */
-    bool receiving;    /* likewise */
+    bool receiving;    /* of an end */
     size_t node;       /* the switch */
+    const struct sample *sample; /* a bad one that speaks for it */
 };
 
 /* A case to run again, alone. */
 struct retest {
-    size_t group;
-    int ranks[2];
+    const struct case_result *like;
+    const char *hosts[2];
+    int64_t slots[2];
+};
+
+struct retests {
+    struct retest *at;
+    size_t count;
 };
 
 struct blame {
-    struct finding *findings;
-    size_t finding_count;
-    struct retest *retests; /* that would settle what is still open */
-    size_t retest_count;
-    size_t
-        uniform_groups; /* with bad cases on several hosts, and no good one to set against them */
+    LIST_OF(struct finding) findings;
+    struct retests retests; /* that would settle what is still open */
 };
 
-/* Also marks the samples that the findings explain. The census must be ranked. */
-struct blame blame_find(struct census *census, const struct topology *topology, enum trust trust);
-void blame_free(struct blame *blame);
+/* Also marks the samples that the findings explain. The groups must be ranked. The caller frees
+ * both lists. */
+struct blame blame_find(struct groups *groups, const struct topology *topology);

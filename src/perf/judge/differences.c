@@ -1,168 +1,184 @@
 #include "perf/judge/differences.h"
 
-#include "perf/base/alloc.h"
-
-#include <string.h>
-
 #define HOSTS_NAMED 8
 
-/* Adds each value beneath `value` to `flat`, as text, under its path. */
-static void flatten(json_t *flat, const char *path, const json_t *value)
+static void add_trait(struct setting_list *traits, const char *owner, const char *name,
+                      const char *value)
 {
-    const char *key;
-    json_t *member;
-    if (json_is_string(value)) {
-        json_object_set(flat, path, (json_t *)value);
-    } else if (json_is_object(value)) {
-        json_object_foreach((json_t *)value, key, member) {
-            char *longer = xformat("%s%s%s", path, *path ? " " : "", key);
-            flatten(flat, longer, member);
-            free(longer);
-        }
-    } else if (value) {
-        char *text = allocated(json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT));
-        json_object_set_new(flat, path, json_string(text));
-        free(text);
+    if (value)
+        setting_put(traits, owner ? intern_format("%s %s", owner, name) : name, value);
+}
+
+static const char *number(int64_t value)
+{
+    return value ? intern_format("%lld", (long long)value) : NULL;
+}
+
+static void add_device(struct setting_list *traits, const struct device *device)
+{
+    const char *name = device->device;
+    if (!name)
+        return;
+    add_trait(traits, name, "kind", intern(device_kind_names[device->kind]));
+    add_trait(traits, name, "firmware", device->firmware);
+    add_trait(traits, name, "link_rate",
+              device->link_rate > 0 ? intern_format("%g Gb/s", (double)device->link_rate * 8e-9)
+                                    : NULL);
+    add_trait(traits, name, "mtu", number(device->mtu));
+    add_trait(traits, name, "driver", device->driver);
+    add_trait(traits, name, "pcie", device->pcie);
+    add_trait(traits, name, "model", device->model);
+}
+
+/* Ranks' numbers differ from host to host; the first one's CPUs should not. */
+static const char *first_binding(const struct host *host)
+{
+    g_autoptr(GString) cpus = g_string_new("");
+    for (size_t i = 0; host->binding.count && i < host->binding.at->cpus.count; i++)
+        g_string_append_printf(cpus, "%c%d", i ? ',' : '[', (int)host->binding.at->cpus.at[i]);
+    return cpus->len ? intern_format("%s]", cpus->str) : NULL;
+}
+
+struct setting_list host_traits(const struct host *host)
+{
+    const struct setting plain[] = {{"arch", host->arch},
+                                    {"cpu", host->cpu},
+                                    {"kernel", host->kernel},
+                                    {"governor", host->governor},
+                                    {"ucx version", host->ucx.version},
+                                    {"ucx library", host->ucx.library},
+                                    {"cpu_count", number(host->cpu_count)},
+                                    {"numa_nodes", number(host->numa_nodes)},
+                                    {"memory_gib", number(host->memory_gib)},
+                                    {"page_size", number(host->page_size)},
+                                    {"cache_line", number(host->cache_line)},
+                                    {"mpi version", host->mpi.version},
+                                    {"mpi library", host->mpi.library},
+                                    {"binding", first_binding(host)}};
+    struct setting_list traits = {0};
+    EACH(listing, host->devices)
+        EACH(device, listing->devices)
+            add_device(&traits, device);
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        add_trait(&traits, NULL, plain[i].name, plain[i].value);
+    EACH(setting, host->env)
+        add_trait(&traits, "env", or_empty(setting->name), setting->value);
+    return traits;
+}
+
+/* Hosts, by a name that they have in common. */
+struct holders {
+    GHashTable *numbers;
+    LIST_OF(struct holding {
+        const char *name;
+        struct names hosts;
+    })
+    of;
+};
+
+static void hold(struct holders *holders, const char *name, const char *host)
+{
+    holders->numbers = holders->numbers ? holders->numbers : g_hash_table_new(NULL, NULL);
+    const size_t index = number_of(holders->numbers, name);
+    if (index == holders->of.count)
+        *PUSH(holders->of) = (struct holding){name};
+    *PUSH(holders->of.at[index].hosts) = host;
+}
+
+static void holders_free(struct holders *holders)
+{
+    EACH(holding, holders->of)
+        free(holding->hosts.at);
+    free(holders->of.at);
+    g_clear_pointer(&holders->numbers, g_hash_table_unref);
+}
+
+static const char *shown(struct setting_list traits, const char *trait)
+{
+    EACH(own, traits)
+        if (own->name == trait)
+            return own->value;
+    return intern("none");
+}
+
+static void describe_minorities(struct names *lines, const char *trait,
+                                const struct holders *values)
+{
+    const struct holding *usual = values->of.at;
+    EACH(value, values->of)
+        usual = value->hosts.count > usual->hosts.count ? value : usual;
+    EACH(value, values->of) {
+        if (value == usual)
+            continue;
+        g_autofree char *names = names_join(value->hosts, HOSTS_NAMED);
+        *PUSH(*lines) =
+            intern_format("%s: %s on %s, but %s on %zu other%s", trait, value->name, names,
+                          usual->name, usual->hosts.count, usual->hosts.count == 1 ? "" : "s");
     }
 }
 
-/* Each device once, however many transports list it. Returns a new object, by name. */
-static json_t *devices_by_name(const json_t *fingerprint)
+struct names differences_among(struct host_list hosts)
 {
-    json_t *named = json_object(), *devices, *device;
-    const char *transport;
-    size_t i;
-    json_object_foreach(json_object_get(fingerprint, "devices"), transport, devices)
-        json_array_foreach(devices, i, device)
-            if (json_object_get(device, "device"))
-                json_object_set(named, get_text(device, "device"), device);
-    return named;
-}
-
-json_t *host_traits(const json_t *fingerprint)
-{
-    static const char *const device_traits[] = {"kind",   "firmware", "link_rate", "mtu",
-                                                "driver", "pcie",     "model"};
-    json_auto_t *rest =
-        json_is_object(fingerprint) ? json_copy((json_t *)fingerprint) : json_object();
-    json_auto_t *devices = devices_by_name(fingerprint);
-    json_t *flat = json_object(), *device;
-    const char *name;
-    /* Ranks' numbers differ from host to host; the first one's CPUs should not. */
-    json_object_set(
-        rest, "binding",
-        json_object_iter_value(json_object_iter(json_object_get(fingerprint, "binding"))));
-    json_object_del(rest, "devices");
-    json_object_foreach(devices, name, device)
-        for (size_t i = 0; i < COUNT_OF(device_traits); i++) {
-            char *path = xformat("%s %s", name, device_traits[i]);
-            if (strcmp(device_traits[i], "link_rate") == 0 && get_real(device, "link_rate") > 0)
-                json_object_set_new(flat, path,
-                                    json_sprintf("%g Gb/s", get_real(device, "link_rate") * 8e-9));
-            else
-                flatten(flat, path, json_object_get(device, device_traits[i]));
-            free(path);
-        }
-    flatten(flat, "", rest);
-    return flat;
-}
-
-static const char *shown(const json_t *flat, const char *trait)
-{
-    return *get_text(flat, trait) ? get_text(flat, trait) : "none";
-}
-
-/* `holders` has, for each value of the trait, the hosts that have it. */
-static void describe_minorities(json_t *lines, const char *trait, json_t *holders)
-{
-    const char *value, *usual = "";
-    json_t *hosts;
-    json_object_foreach(holders, value, hosts)
-        if (json_array_size(hosts) > json_array_size(json_object_get(holders, usual)))
-            usual = value;
-    json_object_foreach(holders, value, hosts) {
-        char *names = join_texts(hosts, HOSTS_NAMED);
-        if (strcmp(value, usual) != 0)
-            json_array_append_new(
-                lines,
-                json_sprintf("%s: %s on %s, but %s on %zu other%s", trait, value, names, usual,
-                             json_array_size(json_object_get(holders, usual)),
-                             json_array_size(json_object_get(holders, usual)) == 1 ? "" : "s"));
-        free(names);
+    g_autofree struct setting_list *traits = xcalloc(hosts.count, sizeof *traits);
+    struct holders all = {0};
+    struct names lines = {0};
+    for (size_t i = 0; i < hosts.count; i++) {
+        traits[i] = host_traits(&hosts.at[i]);
+        EACH(trait, traits[i])
+            hold(&all, trait->name, NULL);
     }
-}
-
-json_t *differences_among(const json_t *hosts)
-{
-    json_auto_t *flats = json_object();
-    json_auto_t *all = json_object();
-    json_t *lines = json_array(), *value, *flat;
-    const char *host, *trait;
-    json_object_foreach((json_t *)hosts, host, value) {
-        json_object_set_new(flats, host, host_traits(value));
-        json_object_update_missing(all, json_object_get(flats, host));
+    EACH(trait, all.of) {
+        struct holders values = {0};
+        for (size_t i = 0; i < hosts.count; i++)
+            hold(&values, shown(traits[i], trait->name), hosts.at[i].name);
+        describe_minorities(&lines, trait->name, &values);
+        holders_free(&values);
     }
-    json_object_foreach(all, trait, value) {
-        json_auto_t *holders = json_object();
-        json_object_foreach(flats, host, flat)
-            json_array_append_new(get_or_make(holders, shown(flat, trait), json_array),
-                                  json_string(host));
-        describe_minorities(lines, trait, holders);
-    }
+    for (size_t i = 0; i < hosts.count; i++)
+        free(traits[i].at);
+    holders_free(&all);
     return lines;
 }
 
-json_t *differences_between(const json_t *a, const json_t *b)
+static void hold_changes(struct holders *changes, const struct host *old, const struct host *new)
 {
-    json_auto_t *changes = json_object(); /* the hosts of each */
-    json_t *lines = json_array(), *fingerprint, *value;
-    const char *host, *key;
-    void *in_order = json_object_iter((json_t *)a);
-    json_object_foreach((json_t *)b, host, fingerprint) {
-        const bool same = json_object_get(a, host);
-        json_auto_t *before =
-            host_traits(same ? json_object_get(a, host) : json_object_iter_value(in_order));
-        json_auto_t *after = host_traits(fingerprint);
-        if (!same && in_order)
-            json_object_set_new(before, "host", json_string(json_object_iter_key(in_order)));
-        if (!same)
-            json_object_set_new(after, "host", json_string(host));
-        json_auto_t *all = json_copy(before);
-        json_object_update(all, after);
-        json_object_foreach(all, key, value) {
-            char *change = xformat("%s: %s -> %s", key, shown(before, key), shown(after, key));
-            if (strcmp(shown(before, key), shown(after, key)) != 0)
-                json_array_append_new(get_or_make(changes, change, json_array), json_string(host));
-            free(change);
-        }
-        in_order = json_object_iter_next((json_t *)a, in_order);
-    }
-    json_object_foreach(changes, key, value) {
-        char *names = join_texts(value, HOSTS_NAMED);
-        json_array_append_new(lines, json_array_size(value) == json_object_size(b)
-                                         ? json_string(key)
-                                         : json_sprintf("%s on %s", key, names));
-        free(names);
-    }
-    return lines;
+    const struct setting_list before = host_traits(old), after = host_traits(new);
+    struct names traits = {0};
+    if (old->name != new->name)
+        hold(changes,
+             intern_format("host: %s -> %s", old->name ? old->name : "none", or_empty(new->name)),
+             new->name);
+    EACH(trait, before)
+        *PUSH(traits) = trait->name;
+    EACH(trait, after)
+        names_add(&traits, trait->name);
+    EACH(trait, traits)
+        if (shown(before, *trait) != shown(after, *trait))
+            hold(changes,
+                 intern_format("%s: %s -> %s", *trait, shown(before, *trait), shown(after, *trait)),
+                 new->name);
+    free(traits.at);
+    free(before.at);
+    free(after.at);
 }
 
-json_t *counters_risen(const json_t *before, const json_t *after)
+struct names differences_between(struct host_list a, struct host_list b)
 {
-    json_t *lines = json_array(), *fingerprint, *device, *count;
-    const char *host, *name, *counter;
-    json_object_foreach((json_t *)after, host, fingerprint) {
-        json_auto_t *earlier = devices_by_name(json_object_get(before, host));
-        json_auto_t *later = devices_by_name(fingerprint);
-        json_object_foreach(later, name, device) {
-            const json_t *start = json_object_get(json_object_get(earlier, name), "counters");
-            json_object_foreach(json_object_get(device, "counters"), counter, count)
-                if (start && json_integer_value(count) > get_int(start, counter))
-                    json_array_append_new(
-                        lines, json_sprintf("%s %s: %s rose by %lld", host, name, counter,
-                                            (long long)(json_integer_value(count) -
-                                                        get_int(start, counter))));
-        }
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    struct holders changes = {0};
+    struct names lines = {0};
+    EACH(host, a)
+        g_hash_table_insert(by_name, (void *)host->name, host);
+    for (size_t i = 0; i < b.count; i++) {
+        const struct host *old = g_hash_table_lookup(by_name, b.at[i].name);
+        hold_changes(&changes, old ? old : i < a.count ? &a.at[i] : &(struct host){0}, &b.at[i]);
     }
+    EACH(change, changes.of) {
+        g_autofree char *names = names_join(change->hosts, HOSTS_NAMED);
+        *PUSH(lines) = change->hosts.count == b.count
+                           ? change->name
+                           : intern_format("%s on %s", change->name, names);
+    }
+    holders_free(&changes);
     return lines;
 }

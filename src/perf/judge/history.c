@@ -1,26 +1,34 @@
 #include "perf/judge/history.h"
 
-#include "perf/base/alloc.h"
-
 #include <math.h>
+#include <string.h>
 
 /* However steady the runs were, a limit leaves this much room. */
 #define MARGIN_MIN 0.03
 
-void series_add(struct series *series, const json_t *record)
+void series_add(struct series *series, const struct flow *flow, enum dimension dimension)
 {
-    const enum dimension dimension = record_dimension(record);
-    size_t count;
-    double *rounds = record_rounds(record, &count);
-    moments_add(&series->runs, log_cost(get_real(record, "value"), dimension));
+    const size_t count = flow->rounds.count;
+    moments_add(&series->open, log_cost(flow->value, dimension));
+    if (count < 2)
+        return;
+    g_autofree double *rounds =
+        memcpy(xcalloc(count, sizeof *rounds), flow->rounds.at, count * sizeof *rounds);
     sort_values(rounds, count);
     /* From the quartiles, as for a normal distribution, so that one stalled round does not count.
      */
-    if (count > 1 && rounds[count / 4] > 0) {
-        const double deviation = log(rounds[count - 1 - count / 4] / rounds[count / 4]) / 1.349;
-        series->within += deviation * deviation * M_PI_2 / (double)count;
-    }
-    free(rounds);
+    const double deviation = log(rounds[count - 1 - count / 4] / rounds[count / 4]) / 1.349;
+    series->open_within += deviation * deviation * M_PI_2 / (double)count;
+}
+
+void series_end_run(struct series *series)
+{
+    if (series->open.count == 0)
+        return;
+    moments_add(&series->runs, series->open.mean);
+    series->within += series->open_within / series->open.count;
+    series->open = (struct moments){0};
+    series->open_within = 0;
 }
 
 /* Nearly every case of a suite asks for the same few. */
@@ -42,19 +50,19 @@ static double quantile(unsigned degrees, double risk)
 
 /* Runs that happen to agree closely are still no surer than their own rounds. */
 struct estimate series_slowdown(const struct series *old, const struct series *new,
-                                const struct gate *gate, bool *known)
+                                const struct gate *gate)
 {
     const unsigned runs = old->runs.count + new->runs.count;
     const double within = (old->within + new->within) / runs;
-    *known = runs >= 2 + DEGREES_MIN;
+    const bool known = runs >= 2 + DEGREES_MIN;
     const double variance =
-        *known ? fmax((old->runs.squares + new->runs.squares) / (runs - 2), within) : within;
+        known ? fmax((old->runs.squares + new->runs.squares) / (runs - 2), within) : within;
     const double error = sqrt(variance / old->runs.count + variance / new->runs.count);
     const double change = new->runs.mean - old->runs.mean;
-    const unsigned degrees = *known ? runs - 2 : 2 * (ROUNDS_FOR_INTERVAL - 1);
+    const unsigned degrees = known ? runs - 2 : 2 * (ROUNDS_FOR_INTERVAL - 1);
     return (struct estimate){
         expm1(change),
-        expm1(change - error * quantile(degrees, FALSE_ALARM_RISK / (double)MAX(gate->cases, 1))),
+        expm1(change - error * quantile(degrees, FALSE_ALARM_RISK / fmax(gate->cases, 1))),
         expm1(change + error * quantile(degrees, FALSE_PASS_RISK))};
 }
 

@@ -3,22 +3,22 @@
 
 #include "perf/judge/slowdown.h"
 
-/* With fewer degrees of freedom, the variation between runs counts as unknown. */
-#define DEGREES_MIN 2
-
 /* One case over the runs of one side, in log_cost(). Start from zeroes. */
 struct series {
     struct moments runs;
-    double within; /* the sum, over runs, of the variance of each one's median */
+    double within; /* the sum, over runs, of the variance of each one's figure */
+
+    struct moments open; /* the laps or pairs of the run that is being read */
+    double open_within;
 };
 
-/* The record must have a value. */
-void series_add(struct series *series, const json_t *record);
+/* Takes a figure of the run that is being read. However many that run has, it counts as one. */
+void series_add(struct series *series, const struct flow *flow, enum dimension dimension);
+void series_end_run(struct series *series);
 
-/* `known` is false if the runs are too few. The interval then covers only the variation within
- * them, and supports no verdict. */
+/* With too few runs, the interval covers only the variation within them. */
 struct estimate series_slowdown(const struct series *old, const struct series *new,
-                                const struct gate *gate, bool *known);
+                                const struct gate *gate);
 
 /* In log_cost(), from the series' mean. */
 struct margin {

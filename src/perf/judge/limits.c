@@ -1,46 +1,51 @@
 #include "perf/judge/limits.h"
 
-#include "perf/base/alloc.h"
 #include "perf/base/text.h"
-#include "perf/spec/document.h"
+#include "perf/rules/envelope.h"
+#include "perf/rules/site.h"
 
 #include <math.h>
 #include <string.h>
 
-struct facts {
-    const char *text[MATCH_SIZE];
-    json_int_t size;
-    enum metric metric;
-    double link_rate; /* of all the links that the case uses; 0 when not given */
-};
-
-static bool alternative_holds(const json_t *alternative, enum match match,
-                              const struct facts *facts)
+static bool text_matches(const char *glob, const char *text)
 {
-    if (match == MATCH_SIZE)
-        return facts->size >= json_integer_value(json_array_get(alternative, 0)) &&
-               facts->size <= json_integer_value(json_array_get(alternative, 1));
-    const char *glob = json_string_value(alternative);
-    return strcasecmp(glob, facts->text[match]) == 0 ||
-           (strpbrk(glob, "*?[\\") && glob_matches(glob, facts->text[match]));
+    return strcasecmp(glob = or_empty(glob), text = or_empty(text)) == 0 ||
+           (strpbrk(glob, "*?[\\") && glob_matches(glob, text));
 }
 
-/* The number of keys on which the entry matches, or -1. */
-static int specificity(const struct entry *entry, const struct facts *facts)
+bool condition_holds(const struct condition *condition, const struct facts *facts)
 {
-    int keys = 0;
-    if (!entry_fits(entry, facts->metric))
-        return -1;
-    /* The name comes last, since its globs cost most. */
-    for (enum match match = MATCH_COUNT; match-- > 0;) {
-        bool holds = !entry->match[match];
-        for (size_t i = 0; !holds && i < json_array_size(entry->match[match]); i++)
-            holds = alternative_holds(json_array_get(entry->match[match], i), match, facts);
-        if (!holds)
-            return -1;
-        keys += entry->match[match] != NULL;
-    }
-    return keys;
+    for (size_t i = 0; i + 1 < condition->sizes.count; i += 2)
+        if (facts->size >= condition->sizes.at[i] && facts->size <= condition->sizes.at[i + 1])
+            return true;
+    EACH(glob, condition->values)
+        if (condition->key < MATCH_SIZE &&
+            (text_matches(*glob, facts->text[condition->key]) ||
+             (condition->key == MATCH_HOST && text_matches(*glob, facts->peer))))
+            return true;
+    return false;
+}
+
+unsigned entry_misses(const struct entry *entry, const struct facts *facts)
+{
+    unsigned misses = entry_fits(entry, facts->metric) ? 0 : BIT(MATCH_METRIC);
+    EACH(condition, entry->match)
+        misses |= condition_holds(condition, facts) ? 0 : BIT(condition->key);
+    return misses;
+}
+
+/* The name comes last, since its globs cost most. */
+static bool entry_matches(const struct entry *entry, const struct facts *facts)
+{
+    for (size_t i = entry->match.count; i-- > 0;)
+        if (!condition_holds(&entry->match.at[i], facts))
+            return false;
+    return entry_fits(entry, facts->metric);
+}
+
+bool entry_is_calibrated(const struct entry *entry)
+{
+    return g_str_has_prefix(or_empty(entry->source), "calibrated from ");
 }
 
 struct winner {
@@ -48,165 +53,237 @@ struct winner {
     const struct entry *entry;
 };
 
-/* Scales compete only with scales. An earlier envelope's winner stands. */
-static void choose(const struct envelope *envelope, const struct facts *facts, bool scales,
-                   struct winner *winner)
+struct winners {
+    struct winner bounds, scale;
+};
+
+/* Within a file, most keys win, and then the later entry. Scales compete only with scales. What an
+ * earlier envelope gave stands, and a scale after the one that gave the bounds does not count. */
+static void search(struct envelope_list envelopes, const struct facts *facts,
+                   struct winners *winners, GHashTable *matched)
 {
-    int most = 0;
-    if (winner->entry)
-        return;
-    for (const struct entry *entry = envelope->entries; entry < envelope->entries + envelope->count;
-         entry++) {
-        const int keys = (entry->scale > 0) == scales ? specificity(entry, facts) : -1;
-        if (keys >= most) {
-            most = keys;
-            *winner = (struct winner){envelope, entry};
+    EACH(envelope, envelopes) {
+        const bool settled = winners->bounds.entry;
+        if (settled && !matched)
+            return;
+        EACH(entry, envelope->entries) {
+            if (!entry_matches(entry, facts))
+                continue;
+            struct winner *best = entry->scale > 0 ? &winners->scale : &winners->bounds;
+            if (matched)
+                g_hash_table_add(matched, entry);
+            if (!settled && (!best->entry || (best->envelope == envelope &&
+                                              entry->match.count >= best->entry->match.count)))
+                *best = (struct winner){envelope, entry};
         }
     }
 }
 
-/* A shipped envelope, such as an architecture's, loaded when first needed. */
-static const struct envelopes *shipped(struct rules *rules, const char *name)
-{
-    if (!rules->default_numbers)
-        rules->default_numbers = json_object();
-    const size_t number = number_of(rules->default_numbers, name);
-    if (number == rules->default_count) {
-        struct envelopes *envelopes = APPEND(rules->defaults, rules->default_count);
-        const struct shipped *file = shipped_find(shipped_envelopes, name);
-        struct document doc;
-        struct err never;
-        *envelopes = (struct envelopes){0};
-        if (file && document_open_shipped(&doc, file, &never))
-            envelopes_read(envelopes, &doc, &never);
-    }
-    return &rules->defaults[number];
-}
-
-static double in_base_units(struct quantity limit, const struct facts *facts)
+static double in_base_units(struct quantity limit, double link_rate)
 {
     if (limit.dimension == DIM_LINK)
-        return facts->link_rate > 0 ? limit.value * facts->link_rate : NAN;
+        return link_rate > 0 ? limit.value * link_rate : NAN;
     return limit.dimension == DIM_NONE ? NAN : limit.value;
 }
 
-/* Goes on from what earlier envelopes gave. */
-static void search(const struct envelopes *envelopes, const struct facts *facts,
-                   struct winner *bounds, struct winner *scale)
+static struct bound bound_of(struct winners winners, double link_rate)
 {
-    for (size_t i = 0; i < envelopes->count && !bounds->entry; i++) {
-        choose(&envelopes->at[i], facts, true, scale);
-        choose(&envelopes->at[i], facts, false, bounds);
-    }
+    const struct entry *entry = winners.bounds.entry, *scale = winners.scale.entry;
+    if (!entry)
+        return (struct bound){NAN, NAN};
+    /* A share of the link is a contract, which no architecture loosens. */
+    const bool of_link = entry->min.dimension == DIM_LINK;
+    const double factor = scale && !entry->exempt && !of_link ? scale->scale : 1;
+    const char *origin = intern_format("%s:%d", winners.bounds.envelope->name, (int)entry->line);
+    if (scale && factor != 1)
+        origin = intern_format("%s, scaled by %g at %s:%d", origin, factor,
+                               winners.scale.envelope->name, (int)scale->line);
+    return (struct bound){in_base_units(limit_quantity(entry->min), link_rate) / factor,
+                          in_base_units(limit_quantity(entry->max), link_rate) * factor, origin,
+                          entry->source,
+                          of_link || winners.bounds.envelope->is_shipped ? REACH_PORT : REACH_PAIR};
 }
 
-static struct limits limits_of(struct winner bounds, struct winner scale, const struct facts *facts)
+double contracted_rate(const struct rules *rules, const struct fabric *fabric, bool side)
 {
-    struct limits limits = {NAN, NAN, .lack = "no limit applies"};
-    if (!bounds.entry)
+    return fabric && fabric->rate > 0 ? fabric->rate : side ? 0 : rules->link_rate;
+}
+
+/* Where UCP has left the path that was calibrated, no entry would match. */
+static const char *find_old_path(struct limit_finder *finder, const struct facts *facts)
+{
+    const unsigned path = BIT(MATCH_TL) | BIT(MATCH_DEVICE);
+    EACH(envelope, finder->result->rules.envelopes.files)
+        EACH(entry, envelope->entries) {
+            const struct condition *tl = entry_condition(entry, MATCH_TL),
+                                   *device = entry_condition(entry, MATCH_DEVICE);
+            if (!tl || !tl->values.count || !entry_is_calibrated(entry) ||
+                entry_misses(entry, facts) & ~path)
+                continue;
+            g_hash_table_add(finder->matched, entry);
+            return intern_format("%s/%s (%s:%d)", tl->values.at[0],
+                                 device && device->values.count ? device->values.at[0] : "",
+                                 envelope->name, (int)entry->line);
+        }
+    return NULL;
+}
+
+/* The contract binds too, unless the winner speaks of the link itself, or says not to judge. */
+static void work_out(struct limit_finder *finder, struct limits *limits,
+                     const struct fabric *fabric)
+{
+    struct rules *rules = &finder->result->rules;
+    const struct facts *facts = &limits->facts;
+    const struct test *test = facts->row ? &facts->row->test : &(struct test){0};
+    const double contracted = contracted_rate(rules, fabric, facts->side);
+    const double asked = contracted_rate(rules, fabric, false);
+    struct winners winners = {0}, contract = {0};
+    search(rules->envelopes.files, facts, &winners, finder->matched);
+    if (facts->chosen && !(winners.bounds.entry && !winners.bounds.envelope->is_shipped))
+        limits->old_path = find_old_path(finder, facts);
+    if (isnan(rules->tolerance)) {
+        search(rules_shipped(rules, facts->text[MATCH_ARCH]), facts, &winners, NULL);
+        EACH(name, rules->suite_envelopes)
+            search(rules_shipped(rules, *name), facts, &winners, NULL);
+    }
+    const bool own = test->given[KEY_min] || test->given[KEY_max];
+    const struct entry *entry = own ? NULL : winners.bounds.entry;
+    const bool of_link = (entry ? entry->min.dimension : test->min.dimension) == DIM_LINK;
+    const bool exempt = entry && entry->exempt;
+    limits->own =
+        own ? (struct bound){in_base_units(test->min, asked), in_base_units(test->max, asked),
+                             intern(facts->row->limit_origin),
+                             .reach = of_link || test->max.dimension == DIM_LINK ? REACH_PORT
+                                                                                 : REACH_TOTAL}
+            : bound_of(winners, asked);
+    limits->lack = exempt         ? "its envelope says not to judge it"
+                   : own || entry ? "its limit needs --link-rate"
+                                  : "no limit applies";
+    if (contracted > 0)
+        search(rules_shipped(rules, intern("link")), facts, &contract, NULL);
+    if (contract.bounds.entry && contract.bounds.entry->exempt)
+        contract = (struct winners){0};
+    if (contract.bounds.entry || (of_link && asked > 0))
+        g_hash_table_add(finder->bound_fabrics, fabric && fabric->rate > 0 ? (void *)fabric : NULL);
+    limits->contract = bound_of(of_link || exempt ? (struct winners){0} : contract, contracted);
+    limits->link_rate = contracted;
+}
+
+static const char *layout_of(const struct row *row)
+{
+    return row ? layout_names[row->test.iov.count > 1 ? LAYOUT_IOV : row->test.layout] : NULL;
+}
+
+static const char *mtu_of(const struct host *host, const struct flow *flow)
+{
+    const struct device *port = host ? host_port(host, flow->device) : NULL;
+    return port && port->mtu ? intern_format("%d", (int)port->mtu) : NULL;
+}
+
+static uint64_t hash_facts(const struct facts *facts, const struct flow *flow)
+{
+    uint64_t hash = hash_mix(hash_mix((uintptr_t)facts->row, (uint64_t)facts->size),
+                             facts->side + 2 * facts->chosen);
+    for (size_t i = 0; i < MATCH_SIZE; i++)
+        hash = hash_mix(hash, (uintptr_t)facts->text[i]);
+    return hash_mix(hash_mix(hash, (uintptr_t)facts->peer), (uintptr_t)flow->peer_device);
+}
+
+const struct limits *limits_find(struct limit_finder *finder, const struct row *row,
+                                 const struct case_result *c, const struct flow *flow)
+{
+    const struct host *host = g_hash_table_lookup(finder->hosts, flow_host(flow, 0));
+    struct facts facts = {
+        {[MATCH_NAME] = c->name,
+         [MATCH_ARCH] = host ? host->arch : NULL,
+         [MATCH_CPU] = host ? host->cpu : NULL,
+         [MATCH_TRANSPORT] = transport_names[c->transport],
+         [MATCH_OP] = op_names[c->op],
+         [MATCH_LAYOUT] = layout_of(row),
+         [MATCH_TL] = flow->tl,
+         [MATCH_DEVICE] = flow->device,
+         [MATCH_HOST] = finder->by_host ? flow_host(flow, 0) : NULL,
+         [MATCH_MTU] = finder->by_mtu ? mtu_of(host, flow) : NULL,
+         [MATCH_METRIC] = metric_names[c->metric],
+         [MATCH_WAIT] = wait_names[row ? row->test.wait : c->wait],
+         [MATCH_SAME_HOST] = c->same_host ? "true" : "false",
+         [MATCH_LOCAL] = flow->local.known && !flow->local.value ? "false" : "true"},
+        finder->by_host ? flow_host(flow, 1) : NULL,
+        c->size,
+        row,
+        c->metric,
+        flow->link_kind == LINK_SIDE,
+        flow->asked.tl != NULL};
+    void *key = AS_KEY(hash_facts(&facts, flow));
+    struct limits *limits = g_hash_table_lookup(finder->by_hash, key);
+    if (limits)
         return limits;
-    /* A share of the link is a contract, which no architecture loosens. */
-    const bool scaled =
-        scale.entry && !bounds.entry->exempt && bounds.entry->min.dimension != DIM_LINK;
-    const double factor = scaled ? scale.entry->scale : 1;
-    const int length = snprintf(limits.origin, sizeof limits.origin / 2, "%.200s:%zu",
-                                bounds.envelope->name, bounds.entry->line);
-    if (scaled)
-        snprintf(limits.origin + length, sizeof limits.origin / 2, ", scaled by %g at %.200s:%zu",
-                 factor, scale.envelope->name, scale.entry->line);
-    limits.min = in_base_units(bounds.entry->min, facts) / factor;
-    limits.max = in_base_units(bounds.entry->max, facts) * factor;
-    limits.source = json_string_value(bounds.entry->source);
-    limits.lack =
-        bounds.entry->exempt ? "its envelope says not to judge it" : "its limit needs --link-rate";
+    const struct site *site = &finder->result->rules.site;
+    g_autofree char *first = g_strndup(flow->device, strcspn(or_empty(flow->device), ","));
+    const struct fabric *fabric = c->same_host ? NULL : site_fabric(site, first);
+    if (!fabric && !c->same_host)
+        fabric = site_fabric(site, flow->peer_device);
+    facts.text[MATCH_FABRIC] = fabric ? fabric->name : NULL;
+    *(limits = xcalloc(1, sizeof *limits)) =
+        (struct limits){facts, {NAN, NAN}, {NAN, NAN}, .lack = ""};
+    if (finder->result->rules.measure_only)
+        limits->link_rate = contracted_rate(&finder->result->rules, fabric, facts.side);
+    else
+        work_out(finder, limits, fabric);
+    g_ptr_array_add(finder->found, limits);
+    g_hash_table_insert(finder->by_hash, key, limits);
     return limits;
 }
 
-/* With --link-rate, the envelope `link` binds too, unless the winner speaks of the link itself. */
-static struct limits from_envelopes(struct rules *rules, const struct facts *facts, bool contracted)
+struct names limits_unmatched(const struct limit_finder *finder)
 {
-    struct winner bounds = {0}, scale = {0}, contract = {0};
-    search(&rules->given, facts, &bounds, &scale);
-    if (!rules->given_only)
-        search(shipped(rules, facts->text[MATCH_ARCH]), facts, &bounds, &scale);
-    const struct limits limits = limits_of(bounds, scale, facts);
-    if (!contracted ||
-        (bounds.entry && (bounds.entry->exempt || bounds.entry->min.dimension == DIM_LINK)))
-        return limits;
-    search(shipped(rules, "link"), facts, &contract, &scale);
-    struct limits stricter = limits_of(contract, scale, facts);
-    stricter.max = limits.max;
-    return !contract.entry || stricter.min <= limits.min ? limits : stricter;
-}
-
-static struct facts facts_of(const struct rules *rules, const struct test *test,
-                             const json_t *record, const json_t *fingerprint)
-{
-    return (struct facts){
-        {[MATCH_NAME] = test->name,
-         [MATCH_ARCH] = get_text(fingerprint, "arch"),
-         [MATCH_CPU] = get_text(fingerprint, "cpu"),
-         [MATCH_TRANSPORT] = transport_names[test->transport],
-         [MATCH_TL] = get_text(record, "tl"),
-         [MATCH_DEVICE] = get_text(record, "device"),
-         [MATCH_METRIC] = metric_names[test->metric],
-         [MATCH_WAIT] = wait_names[test->wait],
-         [MATCH_SAME_HOST] = get_flag(record, "same_host") ? "true" : "false",
-         [MATCH_LOCAL] = json_is_false(json_object_get(record, "local")) ? "false" : "true"},
-        get_int(record, "size"),
-        test->metric,
-        rules->link_rate * record_links(record)};
-}
-
-static void mark_matched(struct rules *rules, const struct facts *facts)
-{
-    struct envelope *const given = rules->given.at;
-    for (size_t i = 0, named = 0; i < rules->given.count; i++) {
-        named = given[i].is_base ? named : i;
-        for (size_t j = 0; j < given[i].count && !given[named].matched; j++)
-            given[named].matched = specificity(&given[i].entries[j], facts) >= 0;
+    const struct rules *rules = &finder->result->rules;
+    struct names names = {0};
+    bool matched = rules->measure_only;
+    /* An envelope's bases come after it. */
+    for (size_t i = rules->envelopes.files.count; i-- > 0;) {
+        const struct envelope *envelope = &rules->envelopes.files.at[i];
+        EACH(entry, envelope->entries)
+            matched |= g_hash_table_contains(finder->matched, entry);
+        if (!envelope->is_base && !matched) {
+            *PUSH(names) = NULL;
+            memmove(names.at + 1, names.at, (names.count - 1) * sizeof *names.at);
+            names.at[0] = envelope->name;
+        }
+        matched = envelope->is_base ? matched : rules->measure_only;
     }
-}
-
-void limits_witness(struct rules *rules, const struct row *row, const json_t *record,
-                    const json_t *fingerprint)
-{
-    const struct facts facts = facts_of(rules, &row->test, record, fingerprint);
-    mark_matched(rules, &facts);
-}
-
-json_t *limits_unmatched(const struct rules *rules)
-{
-    json_t *names = json_array();
-    for (size_t i = 0; i < rules->given.count && !rules->measure_only; i++)
-        if (!rules->given.at[i].is_base && !rules->given.at[i].matched)
-            json_array_append_new(names, new_text(rules->given.at[i].name));
     return names;
 }
 
-struct limits limits_find(struct rules *rules, const struct row *row, const json_t *record,
-                          const json_t *fingerprint)
+void limits_start(struct limit_finder *finder, struct result *result)
 {
-    const struct test *test = &row->test;
-    if (rules->measure_only)
-        return (struct limits){NAN, NAN, .lack = ""};
-    const struct facts facts = facts_of(rules, test, record, fingerprint);
-    mark_matched(rules, &facts);
-    if (!test->given[KEY_min] && !test->given[KEY_max])
-        return from_envelopes(rules, &facts,
-                              rules->link_rate > 0 &&
-                                  strcmp(get_text(record, "link_kind"), "side") != 0);
-    struct limits limits = {in_base_units(test->min, &facts), in_base_units(test->max, &facts),
-                            .lack = "its limit needs --link-rate"};
-    snprintf(limits.origin, sizeof limits.origin, "%s", row->limit_origin);
-    return limits;
+    struct rules *rules = &result->rules;
+    *finder = (struct limit_finder){result,
+                                    g_hash_table_new(NULL, NULL),
+                                    g_ptr_array_new_with_free_func(free),
+                                    g_hash_table_new(NULL, NULL),
+                                    g_hash_table_new(NULL, NULL),
+                                    g_hash_table_new(NULL, NULL)};
+    EACH(host, result->hosts) {
+        g_hash_table_insert(finder->hosts, (void *)host->name, host);
+        if (isnan(rules->tolerance))
+            rules_shipped(rules, host->arch);
+    }
+    rules_shipped(rules, intern("link"));
+    EACH(name, rules->suite_envelopes)
+        rules_shipped(rules, *name);
+    EACH(envelope, rules->envelopes.files)
+        EACH(entry, envelope->entries) {
+            finder->by_host |= entry_condition(entry, MATCH_HOST) != NULL;
+            finder->by_mtu |= entry_condition(entry, MATCH_MTU) != NULL;
+        }
 }
 
-void rules_free(struct rules *rules)
+void limits_free(struct limit_finder *finder)
 {
-    envelopes_free(&rules->given);
-    for (size_t i = 0; i < rules->default_count; i++)
-        envelopes_free(&rules->defaults[i]);
-    free(rules->defaults);
-    json_decref(rules->default_numbers);
+    g_hash_table_unref(finder->hosts);
+    g_ptr_array_unref(finder->found);
+    g_hash_table_unref(finder->by_hash);
+    g_hash_table_unref(finder->matched);
+    g_hash_table_unref(finder->bound_fabrics);
 }

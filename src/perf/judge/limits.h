@@ -1,42 +1,72 @@
-/* Which limits apply to a result. */
+/* Which limits apply to a flow. */
 #pragma once
 
-#include "perf/spec/envelope.h"
+#include "perf/model/case.h"
 #include "perf/spec/spec.h"
 
-struct limits {
+/* What a limit is about, where a case has several flows. */
+enum reach {
+    REACH_PORT,  /* all that one port carries one way */
+    REACH_PAIR,  /* that, both ways together */
+    REACH_TOTAL, /* the whole case */
+};
+
+struct bound {
     double min, max;    /* NaN where there is none */
-    char origin[512];   /* the entry that won, and any that scaled it */
-    const char *source; /* where that entry says its figures come from; may be NULL */
-    const char *lack;   /* when there are no limits: why */
+    const char *origin; /* the entry that won, and any that scaled it */
+    const char *source; /* where that entry says its figures come from */
+    enum reach reach;
 };
 
-struct rules {
-    struct envelopes given;  /* --envelope */
-    json_t *default_numbers; /* where in `defaults` each architecture's envelopes are */
-    struct envelopes *defaults;
-    size_t default_count;
-    double link_rate; /* bytes per second; 0 when not given */
-    bool measure_only;
-    bool given_only; /* the shipped envelopes do not apply */
+/* What an entry can match on. Texts are interned. */
+struct facts {
+    const char *text[MATCH_SIZE];
+    const char *peer; /* the second host */
+    int64_t size;
+    const struct row *row; /* NULL for a case whose row is not known */
+    enum metric metric;
+    bool side;   /* an interface beside RDMA */
+    bool chosen; /* UCP picked the path */
 };
 
-/* How many links, or directions of one, a record's figure adds up. */
-static inline double record_links(const json_t *record)
-{
-    return json_object_get(record, "links") ? get_real(record, "links") : 1;
-}
+struct limits {
+    struct facts facts;
+    struct bound own;      /* from the row or an envelope */
+    struct bound contract; /* binds beside that */
+    double link_rate;      /* that was contracted for one port; 0 if none */
+    const char *lack;      /* when there are no limits: why */
+    const char *old_path;  /* if a calibrated envelope has the case on another path: that one */
+};
 
-/* `fingerprint` is that of the record's first host. */
-struct limits limits_find(struct rules *rules, const struct row *row, const json_t *record,
-                          const json_t *fingerprint);
+struct limit_finder {
+    struct result *result;
+    GHashTable *hosts;         /* fingerprints, by name */
+    GPtrArray *found;          /* the limits for each distinct set of facts */
+    GHashTable *by_hash;       /* the same */
+    GHashTable *matched;       /* entries of the given envelopes that some case has matched */
+    GHashTable *bound_fabrics; /* whose contract has bound a case; NULL stands for --link-rate */
+    bool by_host, by_mtu;      /* some entry matches on that */
+};
 
-/* Notes which given envelopes match a measured case, whether or not they win. limits_find() does
- * this too. */
-void limits_witness(struct rules *rules, const struct row *row, const json_t *record,
-                    const json_t *fingerprint);
+void limits_start(struct limit_finder *finder, struct result *result);
+void limits_free(struct limit_finder *finder);
 
-/* A new array that names each given envelope of which nothing, its bases included, has matched. */
-json_t *limits_unmatched(const struct rules *rules);
+/* For a flow that was measured. The result lasts as long as the finder. */
+const struct limits *limits_find(struct limit_finder *finder, const struct row *row,
+                                 const struct case_result *c, const struct flow *flow);
 
-void rules_free(struct rules *rules);
+/* A bit for each key on which an entry does not match; MATCH_METRIC too if its units do not fit. */
+unsigned entry_misses(const struct entry *entry, const struct facts *facts);
+bool condition_holds(const struct condition *condition, const struct facts *facts);
+bool entry_is_calibrated(const struct entry *entry);
+
+/* Each given envelope of which nothing, its bases included, has matched. The caller frees the list.
+ */
+struct names limits_unmatched(const struct limit_finder *finder);
+
+/* The rate that a device is contracted for, or 0. --link-rate is not for an interface beside RDMA.
+ */
+double contracted_rate(const struct rules *rules, const struct fabric *fabric, bool side);
+
+/* Nominal rates are rounded, and a short round gains from a link's burst. */
+#define LINK_SLACK 1.05

@@ -1,32 +1,24 @@
 #include "perf/judge/slowdown.h"
 
-#include "perf/base/alloc.h"
-
 #include <math.h>
 
 struct estimate slowdown_from_pairs(const struct gate *gate, double *differences, size_t count)
 {
     sort_values(differences, count);
-    const long low = trim_at_any_time(count, FALSE_ALARM_RISK / (double)MAX(gate->cases, 1));
+    const long low = trim_at_any_time(count, FALSE_ALARM_RISK / fmax(gate->cases, 1));
     const long high = trim_at_any_time(count, FALSE_PASS_RISK);
     return (struct estimate){expm1(sorted_median(differences, count)),
                              low < 0 ? NAN : expm1(differences[low]),
                              high < 0 ? NAN : expm1(differences[count - 1 - (size_t)high])};
 }
 
-struct estimate slowdown_paired(const struct gate *gate, const json_t *a, const json_t *b)
+struct estimate slowdown_paired(const struct gate *gate, const struct case_result *c)
 {
-    const enum dimension dimension = record_dimension(a);
-    size_t count, count_b;
-    double *differences = record_rounds(a, &count);
-    double *rounds_b = record_rounds(b, &count_b);
-    count = MIN(count, count_b);
+    const size_t count = MIN(c->a.rounds.count, c->total.rounds.count);
+    g_autofree double *differences = xcalloc(count, sizeof *differences);
     for (size_t i = 0; i < count; i++)
-        differences[i] = log_cost(rounds_b[i] / differences[i], dimension);
-    const struct estimate slowdown = slowdown_from_pairs(gate, differences, count);
-    free(differences);
-    free(rounds_b);
-    return slowdown;
+        differences[i] = log_cost(c->total.rounds.at[i] / c->a.rounds.at[i], case_dimension(c));
+    return slowdown_from_pairs(gate, differences, count);
 }
 
 enum verdict gate_verdict(const struct gate *gate, struct estimate slowdown)
@@ -37,16 +29,13 @@ enum verdict gate_verdict(const struct gate *gate, struct estimate slowdown)
                                                                     : VERDICT_INCONCLUSIVE;
 }
 
-void judge_slowdown(json_t *record, const struct gate *gate, struct estimate slowdown)
+void judge_slowdown(struct case_result *c, const struct gate *gate, struct estimate slowdown)
 {
     const enum verdict verdict = gate_verdict(gate, slowdown);
     struct err why = {0};
-    json_object_set_new(record, "slowdown", new_real(slowdown.value));
-    json_object_set_new(record, "slowdown_interval",
-                        isfinite(slowdown.low + slowdown.high)
-                            ? json_pack("[ff]", slowdown.low, slowdown.high)
-                            : json_null());
-    json_object_set_new(record, "tolerance", json_real(gate->tolerance));
+    c->slowdown = slowdown.value;
+    c->slowdown_interval = (struct interval){slowdown.low, slowdown.high};
+    c->tolerance = gate->tolerance;
     if (verdict == VERDICT_FAIL)
         err_set(&why, "%.1f%% slower, and at least %.1f%%, which is past the tolerance of %g%%",
                 100 * slowdown.value, 100 * slowdown.low, 100 * gate->tolerance);
@@ -56,42 +45,23 @@ void judge_slowdown(json_t *record, const struct gate *gate, struct estimate slo
         err_set(&why,
                 "the slowdown's interval, from %+.1f%% to %+.1f%%, straddles the tolerance of %g%%",
                 100 * slowdown.low, 100 * slowdown.high, 100 * gate->tolerance);
-    record_set_verdict(record, verdict, why.text);
+    flow_set_verdict(&c->total, verdict, why.text);
 }
 
-static bool has_stopped(const json_t *record)
+void judge_compared_runs(struct case_result *c, double tolerance)
 {
-    return json_object_get(record, "verdict") && !json_is_number(json_object_get(record, "value"));
-}
-
-/* What only one side can do is no skip: that side has lost something, or tests something else. */
-static void judge_stopped(const json_t *a, json_t *b)
-{
-    if (has_stopped(a) && has_stopped(b) && record_verdict(a) == VERDICT_SKIP &&
-        record_verdict(b) == VERDICT_SKIP)
-        return;
-    const bool blame_a = has_stopped(a) && (!has_stopped(b) || record_verdict(b) == VERDICT_SKIP);
-    char *reason = xformat("side %s: %s", blame_a ? "A" : "B", get_text(blame_a ? a : b, "reason"));
-    judge_unmeasured(b, &(struct test){0}, VERDICT_ERROR, reason);
-    free(reason);
-}
-
-void judge_comparison(const json_t *a, json_t *b, const struct gate *gate)
-{
-    static const char *const kept[] = {"tl", "device", "size", "value", "interval", "rounds"};
-    json_t *side_a = get_or_make(b, "a", json_object);
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        json_object_set(side_a, kept[i], json_object_get(a, kept[i]));
-    json_object_set(b, "key", json_object_get(a, "key"));
-    if (has_stopped(a) || has_stopped(b)) {
-        judge_stopped(a, b);
+    if (c->a.runs.value == 0) {
+        flow_set_verdict(&c->total, c->a.failed ? VERDICT_INCONCLUSIVE : VERDICT_UNJUDGED,
+                         c->a.failed
+                             ? "the baseline has only an error for this case; record it again"
+                             : "the baseline has no figure for this case");
         return;
     }
-    /* Limits that the user gave still bind side B. */
-    const enum verdict by_limits = record_verdict(b);
-    json_auto_t *reason = json_incref(json_object_get(b, "reason"));
-    judge_slowdown(b, gate, slowdown_paired(gate, a, b));
-    if (record_verdict(b) != VERDICT_FAIL && by_limits != VERDICT_PASS &&
-        by_limits != VERDICT_UNJUDGED)
-        record_set_verdict(b, by_limits, json_string_value(reason));
+    judge_slowdown(
+        c, &(struct gate){tolerance},
+        (struct estimate){c->slowdown, c->slowdown_interval.low, c->slowdown_interval.high});
+    if (c->a.runs.value + c->runs < 2 + DEGREES_MIN)
+        flow_set_verdict(&c->total, VERDICT_INCONCLUSIVE,
+                         "too few runs to know the variation between runs; the interval covers "
+                         "only that within them");
 }

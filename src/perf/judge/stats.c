@@ -1,7 +1,12 @@
 #include "perf/judge/stats.h"
 
+#include "perf/base/alloc.h"
+
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
+
+/* So few values are sorted sooner by insertion, and fit on the stack. */
+#define FEW 24
 
 static int compare(const void *a, const void *b)
 {
@@ -10,7 +15,37 @@ static int compare(const void *a, const void *b)
 
 void sort_values(double *values, size_t count)
 {
-    qsort(values, count, sizeof *values, compare);
+    if (count > FEW)
+        qsort(values, count, sizeof *values, compare);
+    for (size_t i = 1; count <= FEW && i < count; i++) {
+        const double value = values[i];
+        size_t at = i;
+        for (; at > 0 && values[at - 1] > value; at--)
+            values[at] = values[at - 1];
+        values[at] = value;
+    }
+}
+
+double nth_smallest(double *values, size_t count, size_t index)
+{
+    for (ptrdiff_t low = 0, high = (ptrdiff_t)count - 1; low < high;) {
+        const double pivot = values[index];
+        ptrdiff_t left = low, right = high;
+        while (left <= right) {
+            while (values[left] < pivot)
+                left++;
+            while (values[right] > pivot)
+                right--;
+            if (left <= right) {
+                const double moved = values[left];
+                values[left++] = values[right];
+                values[right--] = moved;
+            }
+        }
+        low = right < (ptrdiff_t)index ? left : low;
+        high = left > (ptrdiff_t)index ? right : high;
+    }
+    return values[index];
 }
 
 double sorted_median(const double *values, size_t count)
@@ -40,12 +75,17 @@ static size_t trim_for(size_t count)
     }
 }
 
-struct estimate estimate_median(double *values, size_t count)
+struct estimate estimate_median(const double *given, size_t count)
 {
+    double few[FEW];
+    g_autofree double *many = count > FEW ? xcalloc(count, sizeof *many) : NULL;
+    double *values = many ? many : few;
+    if (count > 0)
+        memcpy(values, given, count * sizeof *values);
     sort_values(values, count);
     struct estimate estimate = {sorted_median(values, count), NAN, NAN};
     if (count >= ROUNDS_FOR_INTERVAL) {
-        const size_t trim = trim_for(count);
+        const size_t trim = count == ROUNDS_FOR_INTERVAL ? 0 : trim_for(count);
         estimate.low = values[trim];
         estimate.high = values[count - 1 - trim];
     }

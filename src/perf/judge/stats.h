@@ -15,9 +15,12 @@ struct estimate {
 void sort_values(double *values, size_t count);
 double sorted_median(const double *values, size_t count);
 
-/* Sorts `values`. The interval assumes only that they are independent. It holds the true median 95%
+/* The value that would stand at `index` if they were sorted. Reorders them. */
+double nth_smallest(double *values, size_t count, size_t index);
+
+/* The interval assumes only that they are independent. It holds the true median 95%
  * of the time even if it is looked at again each time that the count has doubled. */
-struct estimate estimate_median(double *values, size_t count);
+struct estimate estimate_median(const double *values, size_t count);
 
 /* How many of `count` sorted values can be left out at one end, so that the median lies beyond the
  * rest with at most this risk, even if one looks after every value. -1 if even none is too many. */

@@ -1,182 +1,284 @@
 #include "perf/judge/suspects.h"
 
-#include "perf/base/alloc.h"
+#include "perf/model/rails.h"
 
+#include <math.h>
 #include <string.h>
 
-/* What is known against one host. */
-struct dossier {
-    json_t *tests, *devices, *sound_devices;
+/* What the cases say against one host. */
+struct evidence {
+    struct names tests, devices, sound_devices;
     bool sending, receiving; /* slow in that direction of a stream */
     bool within;             /* slow without any network */
     bool merged;             /* into its switch */
+    const struct finding *example;
 };
 
-static json_t *test_of(const struct census *census, const struct finding *finding)
+struct naming {
+    struct result *result;
+    const struct groups *groups;
+    const struct topology *topology;
+    struct evidence *hosts;
+    GHashTable *numbers; /* of suspects, by a name that says which part they are */
+};
+
+/* The suspect for a key, made from `fresh` if it is new. */
+static struct suspect *suspect_at(struct naming *naming, const char *key, struct suspect fresh)
 {
-    return json_object_get(census->groups[finding->group].facts, "name");
+    struct suspect_list *suspects = &naming->result->summary.suspects;
+    const size_t number = number_of(naming->numbers, key);
+    if (number == suspects->count)
+        *PUSH(*suspects) = fresh;
+    names_add(&suspects->at[number].hosts, fresh.host);
+    return &suspects->at[number];
 }
 
-static void file_end(struct dossier *dossier, const struct finding *finding,
-                     const struct census *census)
+static const char *port_key(const char *host, const char *device)
 {
-    const struct group *group = &census->groups[finding->group];
-    json_t *device = json_array_get(census->device_names, finding->device);
-    const bool named =
-        json_string_length(device) > 0 && strcmp(json_string_value(device), "auto") != 0;
-    if (!dossier->tests)
-        *dossier = (struct dossier){json_array(), json_array(), json_array()};
-    if (named && !group->within_host)
-        append_once(finding->kind == FOUND_END ? dossier->devices : dossier->sound_devices, device);
+    return intern_format("port %s %s", or_empty(host), or_empty(device));
+}
+
+static struct suspect *pair_suspect(struct naming *naming, const char *from, const char *to,
+                                    const char *reason)
+{
+    const bool ordered = strcmp(or_empty(from), or_empty(to)) < 0;
+    struct suspect *suspect = suspect_at(
+        naming,
+        intern_format("pair %s %s", or_empty(ordered ? from : to), or_empty(ordered ? to : from)),
+        (struct suspect){.kind = SUSPECT_PAIR, .reason = reason});
+    names_add(&suspect->hosts, from);
+    names_add(&suspect->hosts, to);
+    return suspect;
+}
+
+/* Of the faults with the same cause on the same rail. */
+struct company {
+    size_t hosts;
+    int64_t most; /* packets that another host's counter shows as lost */
+};
+
+static struct company company_of(struct port_fault_list faults, const struct port_fault *fault)
+{
+    struct company company = {0};
+    const char *last = NULL;
+    EACH(other, faults) {
+        if (other->cause != fault->cause || other->rail != fault->rail || other->peer)
+            continue;
+        company.hosts += other->host != last;
+        last = other->host;
+        company.most = MAX(company.most, other->host == fault->host ? 0 : other->packets);
+    }
+    return company;
+}
+
+/* What most hosts have wrong is no reason to drain any. Nor is a port that only half of them have.
+ * Both ends count a lost packet, so only a count that stands out points to its own port. */
+static void name_fault(struct naming *naming, const struct port_fault *fault)
+{
+    struct result *result = naming->result;
+    if (fault->peer) {
+        pair_suspect(naming, fault->host, fault->peer, fault_text(fault));
+        return;
+    }
+    const struct company company = company_of(result->summary.faults, fault);
+    if (!fault->host ||
+        (2 * company.hosts > result->hosts.count && result->hosts.count > 1 && !fault->packets)) {
+        names_add(&result->summary.findings,
+                  intern_format("%s has the same fault (%s) on most hosts, so none is drained: "
+                                "check what they share, or leave it out with --set 'device=!%s'",
+                                or_empty(fault->rail), cause_names[fault->cause],
+                                or_empty(fault->rail)));
+        return;
+    }
+    if (fault->packets && 2 * fault->packets < 3 * company.most) {
+        if (3 * fault->packets > 2 * company.most)
+            names_add(&suspect_at(naming, intern_format("loss %s", or_empty(fault->rail)),
+                                  (struct suspect){.kind = SUSPECT_PAIR,
+                                                   .device = fault->device,
+                                                   .reason = fault->reason})
+                           ->hosts,
+                      fault->host);
+        return;
+    }
+    const bool doubtful = fault->cause == CAUSE_ABSENT &&
+                          2 * company.hosts == result->hosts.count &&
+                          result->rules.site.fabrics.count == 0;
+    names_add(&suspect_at(naming, port_key(fault->host, fault->device),
+                          (struct suspect){doubtful ? NULL : fault->host, .kind = SUSPECT_DEVICE,
+                                           .device = fault->device, .reason = fault->reason})
+                   ->hosts,
+              fault->host);
+}
+
+static void file_end(struct evidence *evidence, const struct finding *finding)
+{
+    const struct group *group = finding->group;
+    const uint32_t host = finding->hosts[0];
+    if (host < group->devices.count && !group->like.same_host &&
+        group->like.total.link_kind != LINK_ANY)
+        names_add(finding->kind == FOUND_END ? &evidence->devices : &evidence->sound_devices,
+                  group->devices.at[host]);
     if (finding->kind != FOUND_END)
         return;
-    append_once(dossier->tests, test_of(census, finding));
-    dossier->within |= group->within_host;
-    dossier->sending |= !group->both_ways && !finding->receiving;
-    dossier->receiving |= !group->both_ways && finding->receiving;
+    names_add(&evidence->tests, group->like.name);
+    evidence->within |= group->like.same_host;
+    evidence->sending |= !group->both_ways && !finding->receiving;
+    evidence->receiving |= !group->both_ways && finding->receiving;
+    if (!evidence->example || (evidence->example->group->both_ways && !group->both_ways))
+        evidence->example = finding;
 }
 
-static json_t *describe_host(const struct dossier *dossier, const char *host)
+static void describe_example(struct err *reason, const struct finding *example)
 {
-    bool others_sound = false;
-    for (size_t i = 0; i < json_array_size(dossier->sound_devices); i++)
-        others_sound |= !array_has(dossier->devices, json_array_get(dossier->sound_devices, i));
-    const bool device = !dossier->within && others_sound && json_array_size(dossier->devices) > 0;
-    const bool one_way = !dossier->within && dossier->sending != dossier->receiving;
-    const char *way = dossier->sending ? "send" : "receive";
-    char *devices = join_texts(dossier->devices, SIZE_MAX);
-    json_t *reason =
-        dossier->within
-            ? json_sprintf("it is bad on its own, where other hosts are good")
-            : json_sprintf("it is bad with good partners%s%s%s%s%s%s",
-                           one_way ? " when it has to " : "", one_way ? way : "",
-                           one_way ? ", and not found so the other way" : "", device ? ", on " : "",
-                           device ? devices : "", device ? " but not on its other devices" : "");
-    json_t *suspect = json_pack("{ss ss s[s] ss* ss* sO so}", "host", host, "kind",
-                                device    ? "device"
-                                : one_way ? "direction"
-                                          : "node",
-                                "hosts", host, "device", device ? devices : NULL, "direction",
-                                one_way ? way : NULL, "tests", dossier->tests, "reason", reason);
-    free(devices);
-    return suspect;
+    const struct case_result *like = &example->group->like;
+    const enum dimension dimension = case_dimension(like);
+    if (!example->sample || isnan(example->sample->value)) {
+        err_append(reason, ". It could not complete \"%s\"", like->name);
+        return;
+    }
+    err_append(reason, ". \"%s\" reads %s, where the fleet's median is %s", like->name,
+               format_quantity(example->sample->value, dimension).text,
+               format_quantity(example->group->median, dimension).text);
 }
 
-static bool is_guilty(const struct dossier *dossier)
+/* Nothing is added for ports that are already named for a fault of their own. */
+static void name_host(struct naming *naming, const struct evidence *evidence, const char *host)
 {
-    return json_array_size(dossier->tests) > 0;
+    bool others_sound = false, named = !evidence->within && evidence->devices.count > 0;
+    EACH(device, evidence->sound_devices)
+        others_sound |= !names_have(evidence->devices, *device);
+    EACH(device, evidence->devices)
+        named &= known_number(naming->numbers, port_key(host, *device)) != SIZE_MAX;
+    if (named)
+        return;
+    const bool device = !evidence->within && others_sound && evidence->devices.count > 0;
+    const bool one_way = !evidence->within && evidence->sending != evidence->receiving;
+    g_autofree char *devices = names_join(evidence->devices, SIZE_MAX);
+    struct err reason;
+    err_set(
+        &reason, "%s",
+        evidence->within ? "it is bad on its own, where other hosts are good"
+        : !one_way       ? "it is bad with partners that are good with others"
+        : evidence->sending
+            ? "it sends badly to partners that are good with others, and is not found to receive so"
+            : "it receives badly from partners that are good with others, and is not found to send "
+              "so");
+    if (*devices)
+        err_append(&reason, "%s on %s%s", evidence->within ? ", and also" : ",", devices,
+                   device ? " but not on its other devices" : "");
+    describe_example(&reason, evidence->example);
+    struct suspect *suspect =
+        suspect_at(naming, intern_format("host %s", or_empty(host)),
+                   (struct suspect){
+                       host,
+                       .kind = device    ? SUSPECT_DEVICE
+                               : one_way ? SUSPECT_DIRECTION
+                                         : SUSPECT_NODE,
+                       .device = intern(devices),
+                       .direction = one_way ? intern(evidence->sending ? "send" : "receive") : NULL,
+                       .reason = intern(reason.text)});
+    EACH(test, evidence->tests)
+        names_add(&suspect->tests, *test);
 }
 
-/* The suspect for a key, made from `fresh` if it is new. Takes over both. */
-static json_t *suspect_at(json_t *suspects, char *key, json_t *fresh)
+static struct suspect *switch_suspect(struct naming *naming, size_t number, const char *reason)
 {
-    if (!json_object_get(suspects, key))
-        json_object_set(suspects, key, fresh);
-    json_t *suspect = json_object_get(suspects, key);
-    json_decref(fresh);
-    free(key);
-    return suspect;
-}
-
-static json_t *switch_suspect(json_t *suspects, const char *name, const char *reason)
-{
-    return suspect_at(suspects, xformat("switch %s", name),
-                      json_pack("{ss ss s[] s[] ss}", "switch", name, "kind", "switch", "hosts",
-                                "tests", "reason", reason));
+    const char *name = naming->topology->switches.at[number];
+    return suspect_at(naming, intern_format("switch %s", or_empty(name)),
+                      (struct suspect){NULL, name, SUSPECT_SWITCH, .reason = intern(reason)});
 }
 
 /* When every one of a switch's hosts is bad on the network, the switch is the likelier fault. */
-static void merge_into_switches(json_t *suspects, struct dossier *dossiers,
-                                const struct census *census, const struct topology *topology)
+static void merge_into_switches(struct naming *naming)
 {
-    const size_t hosts = json_array_size(census->host_names);
-    struct {
+    const struct names hosts = naming->groups->hosts;
+    g_autofree struct {
         size_t hosts, guilty;
-    } *counts = xcalloc(json_array_size(topology->names), sizeof *counts);
+    } *counts = xcalloc(naming->topology->switches.count, sizeof *counts);
     for (int pass = 0; pass < 2; pass++)
-        for (size_t host = 0; host < hosts; host++) {
+        for (size_t host = 0; host < hosts.count; host++) {
+            struct evidence *evidence = &naming->hosts[host];
             const struct ancestry ancestry =
-                topology_ancestry(topology, text_at(census->host_names, host));
+                topology_ancestry(naming->topology, hosts.at[host], NULL);
             const size_t leaf = ancestry.at[0];
             if (ancestry.count > 0 && pass == 0) {
                 counts[leaf].hosts++;
-                counts[leaf].guilty += is_guilty(&dossiers[host]) && !dossiers[host].within;
+                counts[leaf].guilty += evidence->tests.count > 0 && !evidence->within;
             } else if (ancestry.count > 0 && counts[leaf].hosts > 1 &&
                        counts[leaf].guilty == counts[leaf].hosts) {
-                json_t *suspect = switch_suspect(suspects, text_at(topology->names, leaf),
-                                                 "every host on it is bad with good partners");
-                json_array_append(json_object_get(suspect, "hosts"),
-                                  json_array_get(census->host_names, host));
-                for (size_t i = 0; i < json_array_size(dossiers[host].tests); i++)
-                    append_once(json_object_get(suspect, "tests"),
-                                json_array_get(dossiers[host].tests, i));
-                dossiers[host].merged = true;
+                struct suspect *suspect =
+                    switch_suspect(naming, leaf, "every host on it is bad with good partners");
+                *PUSH(suspect->hosts) = hosts.at[host];
+                EACH(test, evidence->tests)
+                    names_add(&suspect->tests, *test);
+                evidence->merged = true;
             }
         }
-    free(counts);
 }
 
-static void add_pair(json_t *suspects, const struct finding *finding, const struct census *census)
+static bool is_named(const struct naming *naming, const struct finding *finding, unsigned side)
 {
-    const uint32_t *hosts = finding->hosts;
-    const char *from = text_at(census->host_names, hosts[0]),
-               *to = text_at(census->host_names, hosts[1]);
-    json_t *suspect = suspect_at(
-        suspects, xformat("pair %u %u", MIN(hosts[0], hosts[1]), MAX(hosts[0], hosts[1])),
-        json_pack("{ss s[ss] s[] s[] ss}", "kind", "pair", "hosts", from, to, "tests", "senders",
-                  "reason", "the path between them is bad, and neither host is shown to be"));
-    append_once(json_object_get(suspect, "tests"), test_of(census, finding));
-    if (!census->groups[finding->group].both_ways)
-        append_once(json_object_get(suspect, "senders"),
-                    json_array_get(census->host_names, hosts[0]));
+    const uint32_t host = finding->hosts[side];
+    const struct names devices = finding->group->devices;
+    return naming->hosts[host].tests.count > 0 ||
+           (host < devices.count &&
+            known_number(naming->numbers,
+                         port_key(naming->groups->hosts.at[host], devices.at[host])) != SIZE_MAX);
 }
 
-json_t *suspects_make(const struct blame *blame, const struct census *census,
-                      const struct topology *topology)
+static void name_pair_or_switch(struct naming *naming, const struct finding *finding)
 {
-    const size_t hosts = json_array_size(census->host_names);
-    const struct finding *const end = blame->findings + blame->finding_count;
-    struct dossier *dossiers = xcalloc(hosts, sizeof *dossiers);
-    json_auto_t *suspects = json_object();
-    for (const struct finding *finding = blame->findings; finding < end; finding++)
+    const char *const *hosts = naming->groups->hosts.at;
+    struct suspect *suspect = NULL;
+    if (finding->kind == FOUND_SWITCH) {
+        suspect = switch_suspect(naming, finding->node,
+                                 "traffic that passes between it and other switches is bad");
+    } else if (finding->kind == FOUND_PAIR && !is_named(naming, finding, 0) &&
+               !is_named(naming, finding, 1)) {
+        suspect =
+            pair_suspect(naming, hosts[finding->hosts[0]], hosts[finding->hosts[1]],
+                         intern("the path between them is bad, and neither host is shown to be"));
+        if (!finding->group->both_ways)
+            names_add(&suspect->senders, hosts[finding->hosts[0]]);
+    }
+    if (suspect)
+        names_add(&suspect->tests, finding->group->like.name);
+}
+
+/* A host that takes no part has not been shown to be good. */
+static void name_absent(struct naming *naming, struct names hosts, const char *reason)
+{
+    EACH(host, hosts)
+        suspect_at(naming, intern_format("absent %s", or_empty(*host)),
+                   (struct suspect){*host, .kind = SUSPECT_NODE, .reason = intern(reason)});
+}
+
+void suspects_name(struct result *result, const struct blame *blame, const struct groups *groups,
+                   const struct topology *topology)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    g_autofree struct evidence *hosts = xcalloc(groups->hosts.count, sizeof *hosts);
+    struct naming naming = {result, groups, topology, hosts, numbers};
+    name_absent(&naming, result->left_out,
+                "it was left out of the resumed run, so not all of its cases ran");
+    name_absent(&naming, result->events.silent, "it fell silent");
+    EACH(fault, result->summary.faults)
+        name_fault(&naming, fault);
+    EACH(finding, blame->findings)
         if (finding->kind == FOUND_END || finding->kind == FOUND_SOUND_END)
-            file_end(&dossiers[finding->hosts[0]], finding, census);
-    merge_into_switches(suspects, dossiers, census, topology);
-    for (size_t host = 0; host < hosts; host++)
-        if (is_guilty(&dossiers[host]) && !dossiers[host].merged)
-            suspect_at(suspects, xformat("host %zu", host),
-                       describe_host(&dossiers[host], text_at(census->host_names, host)));
-    for (const struct finding *finding = blame->findings; finding < end; finding++) {
-        if (finding->kind == FOUND_SWITCH) {
-            json_t *suspect =
-                switch_suspect(suspects, text_at(topology->names, finding->node),
-                               "traffic that passes between it and other switches is bad");
-            append_once(json_object_get(suspect, "tests"), test_of(census, finding));
-        } else if (finding->kind == FOUND_PAIR && !is_guilty(&dossiers[finding->hosts[0]]) &&
-                   !is_guilty(&dossiers[finding->hosts[1]])) {
-            add_pair(suspects, finding, census);
-        }
+            file_end(&hosts[finding->hosts[0]], finding);
+    merge_into_switches(&naming);
+    for (size_t host = 0; host < groups->hosts.count; host++)
+        if (hosts[host].tests.count > 0 && !hosts[host].merged)
+            name_host(&naming, &hosts[host], groups->hosts.at[host]);
+    EACH(finding, blame->findings)
+        name_pair_or_switch(&naming, finding);
+    for (size_t host = 0; host < groups->hosts.count; host++) {
+        free(hosts[host].tests.at);
+        free(hosts[host].devices.at);
+        free(hosts[host].sound_devices.at);
     }
-    for (size_t host = 0; host < hosts; host++) {
-        json_decref(dossiers[host].tests);
-        json_decref(dossiers[host].devices);
-        json_decref(dossiers[host].sound_devices);
-    }
-    free(dossiers);
-    json_t *list = json_array(), *suspect;
-    const char *key;
-    json_object_foreach(suspects, key, suspect)
-        json_array_append(list, suspect);
-    return list;
-}
-
-json_t *suspects_drain(const json_t *suspects)
-{
-    json_t *hosts = json_array();
-    for (size_t i = 0; i < json_array_size(suspects); i++) {
-        json_t *host = json_object_get(json_array_get(suspects, i), "host");
-        if (json_is_string(host))
-            append_once(hosts, host);
-    }
-    return hosts;
+    EACH(suspect, result->summary.suspects)
+        names_add(&result->summary.drain, suspect->host);
+    findings_describe(result, blame, groups, topology);
 }

@@ -1,11 +1,12 @@
-/* The findings of all groups, merged into one suspect for each part. See docs/results.md. */
+/* All that is known against each part, merged into one suspect for it. See docs/cluster.md. */
 #pragma once
 
 #include "perf/judge/blame.h"
 
-/* Returns a new array. */
-json_t *suspects_make(const struct blame *blame, const struct census *census,
-                      const struct topology *topology);
+/* Gives the result's summary, which has its faults, its suspects, drain list and findings. */
+void suspects_name(struct result *result, const struct blame *blame, const struct groups *groups,
+                   const struct topology *topology);
 
-/* The hosts to take out of service, as a new array. A pair or a switch is no reason to drain. */
-json_t *suspects_drain(const json_t *suspects);
+/* findings.c: says what the cases show together, where that is no one part's fault. */
+void findings_describe(struct result *result, const struct blame *blame,
+                       const struct groups *groups, const struct topology *topology);

@@ -1,39 +1,76 @@
 #include "perf/plan/cluster.h"
 
-#include "perf/base/alloc.h"
-
-void cluster_add(struct cluster *cluster, json_t *description)
+static struct ints copy_every(struct ints from, size_t stride)
 {
-    const char *name = get_text(description, "host");
-    const char *boot = get_text(description, "boot_id");
-    const size_t next = cluster->host_count;
-    if (!cluster->index)
-        cluster->index = json_pack("{s{} s{}}", "hosts", "machines");
-    char *identity = xformat("%s %s", boot, name);
-    const size_t number = number_of(json_object_get(cluster->index, "hosts"), identity);
-    free(identity);
-    if (number == next)
-        *APPEND(cluster->hosts, cluster->host_count) = (struct host){
-            .name = name,
-            .machine = number_of(json_object_get(cluster->index, "machines"), *boot ? boot : name),
-            .fingerprint = json_object_get(description, "fingerprint"),
-            .devices = json_object()};
-    struct host *host = &cluster->hosts[number];
-    const struct rank rank = {number, host->rank_count, json_incref(description)};
-    *APPEND(host->ranks, host->rank_count) = (int)cluster->rank_count;
-    *APPEND(cluster->ranks, cluster->rank_count) = rank;
+    struct ints copy = {0};
+    for (size_t i = 0; i < from.count - from.count % 2; i += stride)
+        *PUSH(copy) = from.at[i];
+    return copy;
+}
+
+/* Machines that have one name, as in a fresh image, are told apart by a number. */
+static const char *unique_name(const struct cluster *cluster, const char *name, size_t machine)
+{
+    const char *unique = name;
+    for (int twin = 2;; twin++) {
+        const size_t known = known_number(cluster->host_numbers, unique);
+        if (known == SIZE_MAX || cluster->ranks.at[first_rank(cluster, known)].machine == machine)
+            return unique;
+        unique = intern_format("%s#%d", or_empty(name), twin);
+    }
+}
+
+void cluster_add(struct cluster *cluster, const struct description *description)
+{
+    if (!cluster->host_numbers) {
+        cluster->host_numbers = g_hash_table_new(NULL, NULL);
+        cluster->machine_numbers = g_hash_table_new(NULL, NULL);
+    }
+    const size_t machine =
+        number_of(cluster->machine_numbers,
+                  description->boot_id ? description->boot_id : description->host.name);
+    const char *name = unique_name(cluster, description->host.name, machine);
+    const size_t number = number_of(cluster->host_numbers, name);
+    if (number == cluster->hosts.count) {
+        record_copy(host_record(), PUSH(cluster->hosts), &description->host);
+        cluster->hosts.at[number].name = name;
+        *PUSH(cluster->host_ranks) = (struct ints){0};
+    }
+    struct ints *ranks = &cluster->host_ranks.at[number];
+    *PUSH(cluster->hosts.at[number].binding) = (struct binding){
+        intern_format("%zu", cluster->ranks.count), copy_every(description->cpus, 2)};
+    *PUSH(*ranks) = (int64_t)cluster->ranks.count;
+    *PUSH(cluster->ranks) =
+        (struct rank){number, ranks->count - 1, machine, copy_every(description->cpus, 1),
+                      copy_every(description->host_cpus, 1)};
+    cluster->most_cache_bytes = MAX(cluster->most_cache_bytes, description->cache_bytes);
+    if (!cluster->least_memory_bytes || description->memory_bytes < cluster->least_memory_bytes)
+        cluster->least_memory_bytes = description->memory_bytes;
+    EACH(unknown, description->unknown_names)
+        setting_put(&cluster->unknown_names, unknown->name, unknown->value);
 }
 
 void cluster_free(struct cluster *cluster)
 {
-    for (size_t i = 0; i < cluster->rank_count; i++)
-        json_decref(cluster->ranks[i].description);
-    for (size_t i = 0; i < cluster->host_count; i++) {
-        json_decref(cluster->hosts[i].devices);
-        free(cluster->hosts[i].ranks);
+    EACH(rank, cluster->ranks) {
+        free(rank->cpus.at);
+        free(rank->host_cpus.at);
     }
-    free(cluster->ranks);
-    free(cluster->hosts);
-    json_decref(cluster->index);
+    EACH(ranks, cluster->host_ranks)
+        free(ranks->at);
+    free(cluster->ranks.at);
+    free(cluster->host_ranks.at);
+    host_list_clear(&cluster->hosts);
+    setting_list_clear(&cluster->unknown_names);
+    g_clear_pointer(&cluster->host_numbers, g_hash_table_unref);
+    g_clear_pointer(&cluster->machine_numbers, g_hash_table_unref);
     *cluster = (struct cluster){0};
+}
+
+int cluster_rank(const struct cluster *cluster, const char *host, int64_t slot)
+{
+    const size_t number = known_number(cluster->host_numbers, host);
+    return number != SIZE_MAX && (size_t)slot < cluster->host_ranks.at[number].count
+               ? (int)cluster->host_ranks.at[number].at[slot]
+               : -1;
 }

@@ -1,36 +1,42 @@
 /* The ranks of a run and their hosts, as the workers described them. */
 #pragma once
 
-#include "perf/spec/test.h"
-
-struct host {
-    const char *name;
-    size_t machine; /* hosts under one kernel, such as containers, share CPUs and this number */
-    json_t *fingerprint;
-    json_t *devices; /* by transport: an array, or the text of why there is none */
-    int *ranks;
-    size_t rank_count;
-};
+#include "perf/model/model.h"
 
 struct rank {
     size_t host;
-    size_t slot;         /* its place among its host's ranks */
-    json_t *description; /* with its own "cpus" and the "host_cpus", each as [number, core] */
+    size_t slot;                 /* its place among its host's ranks */
+    size_t machine;              /* hosts under one kernel, such as containers, share CPUs */
+    struct ints cpus, host_cpus; /* as in struct description */
 };
 
 struct cluster {
-    struct rank *ranks;
-    size_t rank_count;
-    struct host *hosts;
-    size_t host_count;
-    json_t *index; /* numbers of hosts and machines by name */
+    LIST_OF(struct rank) ranks;
+    struct host_list hosts;
+    LIST_OF(struct ints) host_ranks; /* for each host */
+    GHashTable *host_numbers, *machine_numbers;
+    int64_t most_cache_bytes, least_memory_bytes; /* of any host */
+    struct setting_list unknown_names;            /* as in struct description */
 };
 
-/* Adds the next rank, from its worker's answer to "describe". */
-void cluster_add(struct cluster *cluster, json_t *description);
+/* Adds the next rank. */
+void cluster_add(struct cluster *cluster, const struct description *description);
 void cluster_free(struct cluster *cluster);
 
-static inline const struct host *host_of(const struct cluster *cluster, int rank)
+/* The rank in that place on a host, or -1. */
+int cluster_rank(const struct cluster *cluster, const char *host, int64_t slot);
+
+static inline size_t host_number(const struct cluster *cluster, int rank)
 {
-    return &cluster->hosts[cluster->ranks[rank].host];
+    return cluster->ranks.at[rank].host;
+}
+
+static inline struct host *host_of(const struct cluster *cluster, int rank)
+{
+    return &cluster->hosts.at[host_number(cluster, rank)];
+}
+
+static inline int first_rank(const struct cluster *cluster, size_t host)
+{
+    return (int)cluster->host_ranks.at[host].at[0];
 }

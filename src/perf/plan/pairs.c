@@ -1,6 +1,5 @@
 #include "perf/plan/pairs.h"
 
-#include "perf/base/alloc.h"
 #include "perf/base/random.h"
 #include "perf/base/text.h"
 #include "perf/base/words.h"
@@ -11,9 +10,10 @@
 
 #define DEFAULT_RANDOM_STEPS 3
 
-bool pairing_parse(struct pairing *pairing, const char *text, struct err *err)
+bool pairs_parse(struct pairs_option *option, const char *text, struct err *err)
 {
-    static const char *const names[] = {"neighbours", "all", "random", "bisection", "incast", NULL};
+    static const char *const names[] = {"neighbours", "cover",  "all", "random",
+                                        "bisection",  "incast", NULL};
     const char *colon = strchr(text, ':');
     char *word = xformat("%.*s", (int)strcspn(text, ":"), text);
     unsigned kind = PAIRING_NEIGHBOURS;
@@ -23,24 +23,24 @@ bool pairing_parse(struct pairing *pairing, const char *text, struct err *err)
     if (!named) {
         if (access(text, F_OK) != 0)
             return fail_within(err, "there is no pair file %s; ", text);
-        *pairing = (struct pairing){PAIRING_FILE, text, .lines = words_read(text, err)};
-        return pairing->lines != NULL;
+        *option = (struct pairs_option){PAIRING_FILE, text, .lines = words_read(text, err)};
+        return option->lines != NULL;
     }
-    *pairing = (struct pairing){kind, colon ? colon + 1 : NULL, DEFAULT_RANDOM_STEPS};
+    *option = (struct pairs_option){kind, colon ? colon + 1 : NULL, DEFAULT_RANDOM_STEPS};
     if (!colon || kind == PAIRING_INCAST)
         return true;
     if (kind != PAIRING_RANDOM)
         return fail(err, "%s takes nothing after a colon", names[kind]);
-    return parse_count(colon + 1, &pairing->steps, err) &&
-           (pairing->steps > 0 || fail(err, "a random sample needs at least one partner"));
+    return parse_count(colon + 1, &option->steps, err) &&
+           (option->steps > 0 || fail(err, "a random sample needs at least one partner"));
 }
 
 /* The host, other than `except`, with the most ranks left; the first of equals. */
 static size_t fullest(const struct cluster *cluster, const size_t *taken, size_t except)
 {
     size_t best = except, most = 0;
-    for (size_t i = 0; i < cluster->host_count; i++) {
-        const size_t left = cluster->hosts[i].rank_count - taken[i];
+    for (size_t i = 0; i < cluster->hosts.count; i++) {
+        const size_t left = cluster->host_ranks.at[i].count - taken[i];
         if (i != except && left > most) {
             best = i;
             most = left;
@@ -51,21 +51,25 @@ static size_t fullest(const struct cluster *cluster, const size_t *taken, size_t
 
 void pairs_neighbours(struct pairs *pairs, const struct cluster *cluster)
 {
-    size_t *taken = xcalloc(cluster->host_count, sizeof *taken);
-    for (size_t i = 0; i < cluster->rank_count / 2; i++) {
+    size_t *taken = xcalloc(cluster->hosts.count, sizeof *taken);
+    for (size_t i = 0; i < cluster->ranks.count / 2; i++) {
         const size_t first = fullest(cluster, taken, SIZE_MAX);
-        const int a = cluster->hosts[first].ranks[taken[first]++];
+        const int a = (int)cluster->host_ranks.at[first].at[taken[first]++];
         const size_t second = fullest(cluster, taken, first);
-        const int b = cluster->hosts[second].ranks[taken[second]++];
-        *APPEND(pairs->at, pairs->count) = (struct pair){{MIN(a, b), MAX(a, b)}, 0};
+        const int b = (int)cluster->host_ranks.at[second].at[taken[second]++];
+        *PUSH(*pairs) = (struct pair){{MIN(a, b), MAX(a, b)}, 0};
     }
+    for (size_t host = 0; host < cluster->hosts.count && cluster->hosts.count > 1; host++)
+        if (taken[host] == 0)
+            *PUSH(*pairs) =
+                (struct pair){{first_rank(cluster, host), first_rank(cluster, !host)}, 1};
     free(taken);
 }
 
 /* The other pairings are between units: hosts or, where there is only one, its ranks. */
 static size_t unit_count(const struct cluster *cluster)
 {
-    return cluster->host_count > 1 ? cluster->host_count : cluster->rank_count;
+    return cluster->hosts.count > 1 ? cluster->hosts.count : cluster->ranks.count;
 }
 
 /* Pairs the first rank of one unit with the first of the other, the second with the second, and so
@@ -73,13 +77,50 @@ static size_t unit_count(const struct cluster *cluster)
 static void join(struct pairs *pairs, const struct cluster *cluster, size_t from, size_t to,
                  unsigned step)
 {
-    if (cluster->host_count == 1) {
-        *APPEND(pairs->at, pairs->count) = (struct pair){{(int)from, (int)to}, step};
+    if (cluster->hosts.count == 1) {
+        *PUSH(*pairs) = (struct pair){{(int)from, (int)to}, step};
         return;
     }
-    const struct host *a = &cluster->hosts[from], *b = &cluster->hosts[to];
-    for (size_t i = 0; i < (pairs->together ? 1 : MIN(a->rank_count, b->rank_count)); i++)
-        *APPEND(pairs->at, pairs->count) = (struct pair){{a->ranks[i], b->ranks[i]}, step};
+    const struct ints a = cluster->host_ranks.at[from], b = cluster->host_ranks.at[to];
+    for (size_t i = 0; i < (pairs->together ? 1 : MIN(a.count, b.count)); i++)
+        *PUSH(*pairs) = (struct pair){{(int)a.at[i], (int)b.at[i]}, step};
+}
+
+void pairs_ring(struct pairs *pairs, const struct cluster *cluster, const bool *chosen)
+{
+    g_autofree size_t *units = xcalloc(unit_count(cluster), sizeof *units);
+    size_t count = 0;
+    for (size_t unit = 0; unit < unit_count(cluster); unit++)
+        if (!chosen || chosen[unit])
+            units[count++] = unit;
+    for (unsigned step = 0; count > 1 && step < 3; step++) {
+        const size_t before = pairs->count;
+        for (size_t i = 0; i < count; i++)
+            if (step == (count % 2 && i == count - 1 ? 2 : i % 2))
+                join(pairs, cluster, units[i], units[(i + 1) % count], step);
+        for (size_t i = before; i < pairs->count; i++)
+            pairs->at[i].way_back = count == 2 && step == 1;
+    }
+}
+
+/* The number of pairs that come before a step. */
+static size_t pairs_before(const struct pairs *pairs, unsigned step)
+{
+    size_t low = 0, high = pairs->count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (pairs->at[middle].step < step)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct pairs pairs_of_step(const struct pairs *pairs, unsigned step)
+{
+    const size_t first = pairs_before(pairs, step), count = pairs_before(pairs, step + 1) - first;
+    return (struct pairs){count ? pairs->at + first : NULL, count, pairs->together};
 }
 
 /* A round-robin tournament: the last seat stays, and the rest turn. With an odd number of units,
@@ -98,57 +139,64 @@ static void tournament(struct pairs *pairs, const struct cluster *cluster, const
         }
 }
 
-static void pairs_tournament(struct pairs *pairs, const struct pairing *pairing,
+static void pairs_tournament(struct pairs *pairs, const struct pairs_option *option,
                              const struct cluster *cluster)
 {
     const size_t units = unit_count(cluster);
     size_t *seats = xcalloc(units, sizeof *seats);
     for (size_t i = 0; i < units; i++)
         seats[i] = i;
-    if (pairing->kind == PAIRING_RANDOM)
-        shuffle(seats, units, &(uint64_t){pairing->seed});
-    tournament(pairs, cluster, seats,
-               pairing->kind == PAIRING_RANDOM ? pairing->steps : UINT32_MAX);
+    if (option->kind == PAIRING_RANDOM)
+        shuffle(seats, units, &(uint64_t){option->seed});
+    tournament(pairs, cluster, seats, option->kind == PAIRING_RANDOM ? option->steps : UINT32_MAX);
     free(seats);
 }
 
 /* A host by its name, which may lack the domain, or else a rank by its number. Returns -1 if there
  * is none. Names come from `index`. */
-static int find_rank(const struct cluster *cluster, const json_t *index, const char *word)
+static int find_rank(const struct cluster *cluster, GHashTable *index, const char *word)
 {
-    char *name = lower_case(word);
-    const json_t *known = json_object_get(index, name);
-    free(name);
+    g_autofree char *name = lower_case(word);
+    const struct ints *known = g_hash_table_lookup(index, name);
     uint64_t rank;
     struct err no_number;
     if (known)
-        return (int)json_integer_value(known);
-    return parse_count(word, &rank, &no_number) && rank < cluster->rank_count ? (int)rank : -1;
+        return (int)known->at[0];
+    return parse_count(word, &rank, &no_number) && rank < cluster->ranks.count ? (int)rank : -1;
 }
 
-/* Each host's first rank, by its full and by its short name. */
-static json_t *index_hosts(const struct cluster *cluster)
+/* Each host's ranks, by its full and by its short name. */
+static GHashTable *index_hosts(const struct cluster *cluster)
 {
-    json_t *index = json_object();
+    GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
     for (int full = 0; full < 2; full++)
-        for (const struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count;
-             host++) {
-            char *name = lower_case(host->name);
-            json_object_setn_new(index, name, strcspn(name, full ? "" : "."),
-                                 json_integer(host->ranks[0]));
-            free(name);
+        for (size_t host = 0; host < cluster->hosts.count; host++) {
+            char *name = lower_case(or_empty(cluster->hosts.at[host].name));
+            name[strcspn(name, full ? "" : ".")] = '\0';
+            g_hash_table_insert(index, name, &cluster->host_ranks.at[host]);
         }
     return index;
+}
+
+static bool is_absent(struct names absent, const char *word)
+{
+    g_autofree char *wanted = short_host_name(word);
+    EACH(host, absent) {
+        g_autofree char *name = short_host_name(or_empty(*host));
+        if (strcmp(name, wanted) == 0)
+            return true;
+    }
+    return false;
 }
 
 static bool pairs_incast(struct pairs *pairs, const char *name, const struct cluster *cluster,
                          struct err *err)
 {
-    json_auto_t *index = index_hosts(cluster);
+    g_autoptr(GHashTable) index = index_hosts(cluster);
     const int rank = name ? find_rank(cluster, index, name) : 0;
     if (rank < 0)
         return fail(err, "--pairs: \"%s\" is no host or rank of this run", name);
-    const size_t target = cluster->host_count > 1 ? cluster->ranks[rank].host : (size_t)rank;
+    const size_t target = cluster->hosts.count > 1 ? host_number(cluster, rank) : (size_t)rank;
     for (size_t unit = 0; unit < unit_count(cluster); unit++)
         if (unit != target)
             join(pairs, cluster, unit, target, 0);
@@ -157,7 +205,7 @@ static bool pairs_incast(struct pairs *pairs, const char *name, const struct clu
 
 /* `seen` holds the pairs so far. */
 static bool read_pair(struct pair *pair, const json_t *words, const struct cluster *cluster,
-                      const json_t *index, json_t *seen, struct err *err)
+                      GHashTable *index, GHashTable *seen, struct err *err)
 {
     if (json_array_size(words) != 2)
         return fail(err,
@@ -170,52 +218,52 @@ static bool read_pair(struct pair *pair, const json_t *words, const struct clust
     if (pair->ranks[0] == pair->ranks[1])
         return fail(err, "both ends are rank %d; within a host, give two ranks' numbers",
                     pair->ranks[0]);
-    const size_t before = json_object_size(seen);
-    json_object_setn_new_nocheck(seen, (const char *)pair->ranks, sizeof pair->ranks, json_true());
-    return json_object_size(seen) > before || fail(err, "the pair is listed twice");
+    return g_hash_table_add(
+               seen, GSIZE_TO_POINTER(pair->ranks[0] * cluster->ranks.count + pair->ranks[1])) ||
+           fail(err, "the pair is listed twice");
 }
 
 /* Lines run at the same time, up to the first that needs a rank again. */
-static bool pairs_from_file(struct pairs *pairs, const struct pairing *pairing,
-                            const struct cluster *cluster, const json_t *absent, struct err *err)
+static bool pairs_from_file(struct pairs *pairs, const struct pairs_option *option,
+                            const struct cluster *cluster, struct names absent, struct err *err)
 {
-    json_auto_t *index = index_hosts(cluster);
-    json_auto_t *seen = json_object();
-    unsigned *free_from = xcalloc(cluster->rank_count, sizeof *free_from);
+    g_autoptr(GHashTable) index = index_hosts(cluster);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    unsigned *free_from = xcalloc(cluster->ranks.count, sizeof *free_from);
     struct pair pair = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(pairing->lines); i++) {
-        const json_t *line = json_array_get(pairing->lines, i);
+    for (size_t i = 0; ok && i < json_array_size(option->lines); i++) {
+        const json_t *line = json_array_get(option->lines, i);
         const json_t *words = json_object_get(line, "words");
-        if (json_object_get(absent, text_at(words, 0)) ||
-            json_object_get(absent, text_at(words, 1)))
+        if (is_absent(absent, text_at(words, 0)) || is_absent(absent, text_at(words, 1)))
             continue;
         ok = read_pair(&pair, words, cluster, index, seen, err) ||
-             fail_within(err, "%s:%d: ", pairing->argument, (int)get_int(line, "line"));
+             fail_within(err, "%s:%d: ", option->argument, (int)get_int(line, "line"));
         if (!ok)
             break;
         pair.step = MAX(pair.step, MAX(free_from[pair.ranks[0]], free_from[pair.ranks[1]]));
         free_from[pair.ranks[0]] = free_from[pair.ranks[1]] = pair.step + 1;
-        *APPEND(pairs->at, pairs->count) = pair;
+        *PUSH(*pairs) = pair;
     }
     free(free_from);
-    return ok && (pairs->count > 0 || fail(err, "%s: the file lists no pair", pairing->argument));
+    return ok && (pairs->count > 0 || fail(err, "%s: the file lists no pair", option->argument));
 }
 
-bool pairs_make(struct pairs *pairs, const struct pairing *pairing, const struct cluster *cluster,
-                const json_t *absent, struct err *err)
+bool pairs_make(struct pairs *pairs, const struct pairs_option *option,
+                const struct cluster *cluster, struct names absent, struct err *err)
 {
     const size_t half = unit_count(cluster) / 2;
-    pairs->together = pairing->kind == PAIRING_BISECTION || pairing->kind == PAIRING_INCAST;
-    switch (pairing->kind) {
+    pairs->together = option->kind == PAIRING_BISECTION || option->kind == PAIRING_INCAST;
+    switch (option->kind) {
     case PAIRING_NEIGHBOURS: pairs_neighbours(pairs, cluster); return true;
+    case PAIRING_COVER: pairs_ring(pairs, cluster, NULL); return true;
     case PAIRING_BISECTION:
         for (unsigned step = 0; step < 2; step++)
             for (size_t i = 0; i < half; i++)
                 join(pairs, cluster, i + step * half, i + (1 - step) * half, step);
         return true;
-    case PAIRING_INCAST: return pairs_incast(pairs, pairing->argument, cluster, err);
-    case PAIRING_FILE: return pairs_from_file(pairs, pairing, cluster, absent, err);
-    default: pairs_tournament(pairs, pairing, cluster); return true;
+    case PAIRING_INCAST: return pairs_incast(pairs, option->argument, cluster, err);
+    case PAIRING_FILE: return pairs_from_file(pairs, option, cluster, absent, err);
+    default: pairs_tournament(pairs, option, cluster); return true;
     }
 }

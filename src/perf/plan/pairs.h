@@ -6,39 +6,39 @@
 struct pair {
     int ranks[2];  /* the initiator, then the responder */
     unsigned step; /* pairs of one step can run at the same time */
+    bool way_back; /* of an earlier pair; needless for a row that goes both ways by itself */
 };
 
 /* Pairs come in the order of their steps. */
 struct pairs {
     struct pair *at;
     size_t count;
-    bool together; /* a step's pairs compete, and make one case with their total */
-};
-
-enum pairing_kind {
-    PAIRING_NEIGHBOURS,
-    PAIRING_ALL,
-    PAIRING_RANDOM,
-    PAIRING_BISECTION,
-    PAIRING_INCAST,
-    PAIRING_FILE,
+    bool together; /* a step's pairs compete, and are the flows of one case */
 };
 
 /* What --pairs asks for. */
-struct pairing {
-    enum pairing_kind kind;
+struct pairs_option {
+    enum pairing kind;
     const char *argument; /* incast's target or the file's path; may be NULL */
     uint64_t steps;       /* of a random sample */
     uint64_t seed;
     json_t *lines; /* of the file */
 };
 
-/* The pairing borrows from `text`. The caller releases `lines`. */
-bool pairing_parse(struct pairing *pairing, const char *text, struct err *err);
+/* The option borrows from `text`. The caller releases `lines`. */
+bool pairs_parse(struct pairs_option *option, const char *text, struct err *err);
 
-/* A pair file may name hosts in `absent`, an object or NULL; those lines are passed over. */
-bool pairs_make(struct pairs *pairs, const struct pairing *pairing, const struct cluster *cluster,
-                const json_t *absent, struct err *err);
+/* A pair file may name hosts in `absent`; those lines are passed over. */
+bool pairs_make(struct pairs *pairs, const struct pairs_option *option,
+                const struct cluster *cluster, struct names absent, struct err *err);
 
-/* Gives each rank one partner, on another host as far as possible. An odd rank gets none. */
+/* Gives each rank one partner, on another host as far as possible. An odd rank gets none, unless it
+ * is alone on its host. */
 void pairs_neighbours(struct pairs *pairs, const struct cluster *cluster);
+
+/* Each host sends to the next, and the last to the first: two steps, or three for an odd number.
+ * With `chosen`, an array of flags by host, takes only those. */
+void pairs_ring(struct pairs *pairs, const struct cluster *cluster, const bool *chosen);
+
+/* The pairs of one step, which are borrowed. */
+struct pairs pairs_of_step(const struct pairs *pairs, unsigned step);

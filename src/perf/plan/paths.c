@@ -1,404 +1,302 @@
 #include "perf/plan/paths.h"
 
-#include "perf/base/alloc.h"
+#include "perf/base/subnet.h"
 #include "perf/base/text.h"
 
-#include <arpa/inet.h>
 #include <string.h>
-
-#define SHARED_SUBNET 3
-
-struct search {
-    const struct test *test;
-    const struct host *const *hosts;
-    const json_t *devices[2];
-    bool same_host;
-    json_t *store;
-    struct paths found;
-};
+#include <sys/socket.h>
 
 static bool is_literal(const char *name)
 {
-    return name && !is_glob(name);
+    return name && !is_glob(name) && !strchr(name, '!');
 }
 
-static bool has(const json_t *device, const char *key, const char *value)
-{
-    return strcmp(get_text(device, key), value) == 0;
-}
-
-/* Equal values share one copy, however many cases point to them. Takes over `value`. */
-static json_t *keep(struct search *search, json_t *value)
-{
-    char *key = allocated(json_dumps(value, JSON_ENCODE_ANY));
-    if (!json_object_get(search->store, key))
-        json_object_set(search->store, key, value);
-    json_decref(value);
-    json_t *kept = json_object_get(search->store, key);
-    free(key);
-    return kept;
-}
-
-/* Takes over `obstacle`. */
-static void block(struct search *search, const json_t *device, bool fatal, json_t *obstacle)
-{
-    const struct test *test = search->test;
-    if (!device)
-        device = keep(search, json_pack("{ss* ss*}", "tl", test->tl, "device", test->device));
-    *APPEND(search->found.at, search->found.count) = (struct path){
-        {device, device}, .obstacle = json_string_value(keep(search, obstacle)), .fatal = fatal};
-}
-
-struct subnet {
-    int family, prefix;
-    unsigned char bytes[16];
-};
-
-static struct subnet parse_subnet(const char *text)
-{
-    char address[INET6_ADDRSTRLEN] = "";
-    const size_t length = strcspn(text, "/");
-    memcpy(address, text, MIN(length, sizeof address - 1));
-    struct subnet subnet = {.family = strchr(text, ':') ? AF_INET6 : AF_INET,
-                            .prefix = text[length] ? (int)strtol(text + length + 1, NULL, 10) : 0};
-    inet_pton(subnet.family, address, subnet.bytes);
-    return subnet;
-}
-
-/* Two hosts with the very same address are on separate private networks. */
-static bool share_subnet(const struct subnet *a, const struct subnet *b)
-{
-    for (int bit = 0; bit < MIN(MAX(a->prefix, b->prefix), 128); bit++)
-        if ((a->bytes[bit / 8] ^ b->bytes[bit / 8]) & 0x80 >> bit % 8)
-            return false;
-    return memcmp(a->bytes, b->bytes, sizeof a->bytes) != 0;
-}
-
-/* Picks an address at each end. Returns 0 if there are none of one family, else more for a shared
- * subnet than for a route, and then more for IPv4. */
-static int pick_addresses(const struct search *search, struct path *path)
+bool pick_addresses(enum family family, const struct device *ours, const struct device *theirs,
+                    const char *addresses[2])
 {
     static const int families[] = {[FAMILY_IPV4] = AF_INET, [FAMILY_IPV6] = AF_INET6};
-    const int wanted = families[search->test->family];
     int best = 0;
-    size_t i, j;
-    json_t *ours, *theirs;
-    json_array_foreach(json_object_get(path->devices[0], "addresses"), i, ours) {
-        const struct subnet a = parse_subnet(json_string_value(ours));
-        json_array_foreach(json_object_get(path->devices[1], "addresses"), j, theirs) {
-            const struct subnet b = parse_subnet(json_string_value(theirs));
-            if (a.family != b.family || (wanted && a.family != wanted))
+    EACH(own, ours->addresses) {
+        const struct subnet a = subnet_parse(*own);
+        EACH(other, theirs->addresses) {
+            const struct subnet b = subnet_parse(*other);
+            if (a.family != b.family || (families[family] && a.family != families[family]))
                 continue;
-            const bool direct = share_subnet(&a, &b) || (search->same_host && ours == theirs);
-            const int score = (direct ? SHARED_SUBNET : 1) + (a.family == AF_INET);
+            const int score =
+                (subnet_is_shared(&a, &b) || own == other ? 3 : 1) + (a.family == AF_INET);
             if (score > best) {
                 best = score;
-                path->addresses[0] = json_string_value(ours);
-                path->addresses[1] = json_string_value(theirs);
+                addresses[0] = *own;
+                addresses[1] = *other;
             }
         }
     }
-    return best;
+    return best > 0;
 }
 
-/* Counts a host's devices of the same UCX transport as `device`, up to `until`. */
-static size_t count_rails(const json_t *devices, const json_t *device, const json_t *until)
+struct path path_blocked(const struct test *test, bool fatal, const char *obstacle)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(devices) && json_array_get(devices, i) != until; i++)
-        count += has(json_array_get(devices, i), "tl", get_text(device, "tl"));
-    return count;
+    const char *device = intern(test->device);
+    return (struct path){intern(test->tl), {device, device}, .obstacle = obstacle, .fatal = fatal};
 }
 
-/* How well two devices go together; 0 if they do not. */
-static int affinity(const struct search *search, struct path *path)
+struct path path_missing(const struct test *test, const struct host *host)
 {
-    const struct test *test = search->test;
-    const json_t *ours = path->devices[0], *theirs = path->devices[1];
-    const bool ip = has(ours, "kind", "ip");
-    const bool same_name = has(theirs, "device", get_text(ours, "device"));
-    if (!has(theirs, "tl", get_text(ours, "tl")))
-        return 0;
-    const int reach = pick_addresses(search, path);
-    if (ip && reach == 0)
-        return 0;
-    if (test->peer_device)
-        return glob_matches(test->peer_device, get_text(theirs, "device"));
-    if (search->same_host)
-        return same_name;
-    if (reach >= SHARED_SUBNET)
-        return 3 + same_name;
-    if (same_name)
-        return !ip || is_literal(test->device) ? 2 : 0;
-    return !ip &&
-           count_rails(search->devices[0], ours, NULL) ==
-               count_rails(search->devices[1], ours, NULL) &&
-           count_rails(search->devices[0], ours, ours) ==
-               count_rails(search->devices[1], ours, theirs);
+    const bool named = is_literal(test->device);
+    if (wants_rdma(test) && !named)
+        return path_blocked(test, false, "no host has an RDMA port for this row");
+    if (!test->tl && !test->device)
+        return path_blocked(test, false, "no device reaches the peer");
+    return path_blocked(
+        test, true,
+        intern_format("%s%s%s is absent on %s, or cannot carry this row; see `perftest devices`",
+                      or_empty(test->tl), test->tl && test->device ? "/" : "",
+                      or_empty(test->device), host->name));
 }
 
-static void add_partnered(struct search *search, const json_t *device)
+struct path path_between(const struct test *test, const struct device *ours,
+                         const struct device *theirs)
 {
-    struct path best = {0};
-    int most = 0;
-    size_t i;
-    json_t *partner;
-    json_array_foreach(search->devices[1], i, partner) {
-        struct path path = {.devices = {device, partner}};
-        const int score = affinity(search, &path);
-        if (score > most) {
-            best = path;
-            most = score;
-        }
+    struct path path = {ours->tl, {ours->device, theirs->device}, .devices = {ours, theirs}};
+    if (ours->kind == DEVICE_IP || ours->kind == DEVICE_RDMA)
+        memcpy(path.net_devices, path.names, sizeof path.names);
+    if (ours->kind == DEVICE_IP && !pick_addresses(test->family, ours, theirs, path.addresses)) {
+        path.obstacle = "it has no address of that family";
+        path.fatal = names_device(test, ours->device) || test->peer_device;
     }
-    const struct test *test = search->test;
-    const bool fatal = is_literal(test->device) || test->peer_device;
-    if (most > 0)
-        *APPEND(search->found.at, search->found.count) = best;
-    else if (search->same_host && !test->peer_device)
-        block(search, device, fatal, json_string("it has no address of that family"));
-    else
-        block(search, device, fatal,
-              json_sprintf("%s has no device on the same subnet or rail; name one with device or "
-                           "peer_device",
-                           search->hosts[1]->name));
+    return path;
 }
 
-static void consider(struct search *search, const json_t *device)
+const char *ucx_setting(const struct test *test, const struct host *host, const char *name)
 {
-    const bool named = is_literal(search->test->device);
-    const bool loopback = get_flag(device, "loopback");
-    if (search->same_host && has(device, "kind", "ip") && !loopback) {
-        if (named)
-            block(
-                search, device, true,
-                json_string("within one host, IP traffic would take loopback and not this device"));
-    } else if (!search->same_host && (has(device, "kind", "shm") || (loopback && named))) {
-        block(search, device, false, json_string("it does not reach another host"));
-    } else if (search->same_host || named || !(loopback || get_flag(device, "bridge"))) {
-        add_partnered(search, device);
-    }
+    const char *value = get_text(test->env, name);
+    return *value ? value : or_empty(setting_of(host->env, name));
 }
 
-static const char *ucx_setting(const struct search *search, const char *name)
-{
-    const char *value = get_text(search->test->env, name);
-    return *value ? value : get_text(json_object_get(search->hosts[0]->fingerprint, "env"), name);
-}
-
-static bool wants_rdma(const struct test *test)
-{
-    return test->tl && strcasecmp(test->tl, "rdma") == 0;
-}
-
-static size_t tl_preference(const json_t *device)
+static size_t tl_preference(const struct device *device)
 {
     static const char *const best_first[] = {"rc_mlx5", "rc_verbs", "srd", NULL};
-    return (size_t)word_index(best_first, get_text(device, "tl")); /* the rest come last */
+    return (size_t)word_index(best_first, or_empty(device->tl)); /* the rest come last */
 }
 
-/* `tl: rdma` takes each RDMA port once, through its best reliable transport. */
-static bool is_best_on_port(const struct search *search, const json_t *device)
+/* `tl: rdma` takes each RDMA port once, through its best reliable transport. Transports that reach
+ * only GPU memory, or only a DPU, must be asked for. */
+bool takes_tl(const struct test *test, struct device_list devices, const struct device *device)
 {
-    size_t i;
-    json_t *other;
-    json_array_foreach(search->devices[0], i, other)
-        if (has(other, "device", get_text(device, "device")) &&
-            tl_preference(other) < tl_preference(device))
+    if (transport_is(test->transport, CHOOSES_PATH) && device->helper)
+        return false;
+    if (!wants_rdma(test))
+        return test->tl ? glob_matches(test->tl, or_empty(device->tl))
+                        : !list_has("rc_gda,gga_mlx5", or_empty(device->tl));
+    EACH(other, devices)
+        if (other->device == device->device && tl_preference(other) < tl_preference(device))
             return false;
-    return tl_preference(device) != SIZE_MAX || json_object_get(device, "fault");
+    return tl_preference(device) != SIZE_MAX || device->fault;
 }
 
-static bool is_wanted(const struct search *search, const json_t *device)
+bool names_device(const struct test *test, const char *device)
 {
-    const struct test *test = search->test;
-    const char *name = get_text(device, "device");
-    if (test->device && !glob_matches(test->device, name))
-        return false;
-    if (wants_rdma(test) ? !is_best_on_port(search, device)
-                         : test->tl && !glob_matches(test->tl, get_text(device, "tl")))
-        return false;
-    const char *allowed = ucx_setting(search, "UCX_NET_DEVICES");
-    return test->transport != TRANSPORT_ucp ||
-           (!get_flag(device, "helper") &&
-            (test->device || has(device, "kind", "shm") || !*allowed || strchr(allowed, '^') ||
-             list_has(allowed, "all") || list_has(allowed, name)));
+    g_autofree char *card = g_strndup(or_empty(device), strcspn(or_empty(device), ":"));
+    return test->device && device &&
+           (list_has(test->device, device) || list_has(test->device, card));
 }
 
-static bool ucp_chooses(const struct test *test)
+const char *excluded_by(const struct test *test, const struct host *host, const char *device)
 {
-    return test->transport == TRANSPORT_ucp && test->tl &&
-           (strcasecmp(test->tl, "auto") == 0 || strchr(test->tl, ','));
+    if (!devices_take(test->device, or_empty(device)))
+        return "device";
+    const char *allowed = ucx_setting(test, host, "UCX_NET_DEVICES");
+    if (!transport_is(test->transport, ON_UCX) || !*allowed || list_has(allowed, "all") ||
+        names_device(test, device))
+        return NULL;
+    const bool negated = *allowed == '^';
+    return devices_take(allowed + negated, or_empty(device)) == negated ? "UCX_NET_DEVICES" : NULL;
+}
+
+/* A user who steers UCP through its own variables wants the path that those give. */
+static bool chooses(const struct test *test, const struct host *host)
+{
+    if (!transport_is(test->transport, CHOOSES_PATH))
+        return false;
+    return test->tl ? strcasecmp(test->tl, "auto") == 0 || strchr(test->tl, ',')
+                    : !test->device && (*ucx_setting(test, host, "UCX_TLS") ||
+                                        *ucx_setting(test, host, "UCX_NET_DEVICES"));
+}
+
+bool paths_follow_rails(const struct row *row, const struct host *host)
+{
+    return !row->problem && transports[row->test.transport].ends == 2 && !chooses(&row->test, host);
+}
+
+static struct device_list devices_of(const struct test *test, const struct host *host)
+{
+    const struct listing *listing = host_listing(host, test->transport);
+    return listing ? listing->devices : (struct device_list){0};
 }
 
 /* The network devices that UCP may use when it chooses. Within a host, IP stays on loopback. */
-static json_t *net_devices(const struct search *search, int side, const char *named)
+static const char *net_devices(const struct test *test, const struct host *host, const char *globs,
+                               bool same_host)
 {
-    json_t *list = json_string(named ? named : "");
-    if (named || !search->same_host || *ucx_setting(search, "UCX_NET_DEVICES"))
-        return list;
-    size_t i;
-    json_t *device;
-    json_array_foreach(search->devices[side], i, device) {
-        const char *names = json_string_value(list);
-        const char *name = get_text(device, "device");
-        if ((has(device, "kind", "rdma") || get_flag(device, "loopback")) &&
-            !list_has(names, name)) {
-            json_t *longer = json_sprintf("%s%s%s", names, *names ? "," : "", name);
-            json_decref(list);
-            list = longer;
-        }
-    }
-    return list;
+    struct names names = {0};
+    if (!globs && (!same_host || *ucx_setting(test, host, "UCX_NET_DEVICES")))
+        return NULL;
+    const struct device_list devices = devices_of(test, host);
+    EACH(device, devices)
+        if (device->kind != DEVICE_SHM && devices_take(globs, or_empty(device->device)) &&
+            (!same_host || device->kind == DEVICE_RDMA || device->loopback))
+            names_add(&names, device->device);
+    *PUSH(names) = NULL;
+    g_autofree char *joined = g_strjoinv(",", (char **)names.at);
+    free(names.at);
+    return is_literal(globs) && !*joined ? intern(globs) : intern(joined);
 }
 
-static bool offers(const json_t *devices, const char *key, const char *name)
+/* The first item of a list of transports or devices that a host lacks, or NULL. */
+static const char *first_absent(const struct test *test, const struct host *host, const char *list,
+                                bool tls)
 {
-    for (size_t i = 0; i < json_array_size(devices); i++)
-        if (strcasecmp(get_text(json_array_get(devices, i), key), name) == 0)
-            return true;
-    return false;
-}
-
-/* Blocks the row if a host lacks any name of a comma-separated list. */
-static bool require_all(struct search *search, int side, const char *key, const char *list)
-{
-    char *copy = xformat("%s", list ? list : "auto");
-    bool ok = true;
-    for (char *rest = copy; ok && rest;) {
-        const char *name = strsep(&rest, ",");
-        ok = strcasecmp(name, "auto") == 0 || offers(search->devices[side], key, name);
-        if (!ok)
-            block(search, NULL, true,
-                  json_sprintf("%s %s is absent on %s", key, name, search->hosts[side]->name));
+    const struct device_list devices = devices_of(test, host);
+    g_auto(GStrv) items = g_strsplit(or_empty(list), ",", -1);
+    for (char **item = items; *item; item++) {
+        bool found = **item == '!' || strcasecmp(*item, "auto") == 0;
+        EACH(device, devices)
+            found |= devices_take(*item, or_empty(tls ? device->tl : device->device));
+        if (!found)
+            return intern_format("%s %s is absent on %s", tls ? "tl" : "device", *item, host->name);
     }
-    free(copy);
-    return ok;
+    return NULL;
 }
 
 /* One path, on which UCP picks among the transports that the row allows. */
-static void add_chosen(struct search *search)
+static struct path chosen_path(const struct test *test, const struct host *const hosts[2])
 {
-    const struct test *test = search->test;
-    struct path path = {0};
+    struct path path = {intern(test->tl ? test->tl : "auto")};
     for (int side = 0; side < 2; side++) {
         const char *named = side && test->peer_device ? test->peer_device : test->device;
-        if (!require_all(search, side, "tl", test->tl) ||
-            !require_all(search, side, "device", named))
-            return;
-        path.devices[side] =
-            keep(search, json_pack("{ss ss so}", "tl", test->tl ? test->tl : "auto", "device",
-                                   named ? named : "auto", "net_devices",
-                                   net_devices(search, side, named)));
+        named = named && strcasecmp(named, "auto") != 0 ? named : NULL;
+        const char *absent = first_absent(test, hosts[side], test->tl, true);
+        if (absent || (absent = first_absent(test, hosts[side], named, false)))
+            return path_blocked(test, true, absent);
+        path.net_devices[side] = net_devices(test, hosts[side], named, hosts[0] == hosts[1]);
+        path.names[side] =
+            named && path.net_devices[side] ? path.net_devices[side] : intern("auto");
     }
-    *APPEND(search->found.at, search->found.count) = path;
+    return path;
 }
 
-static void add_each_found(struct search *search)
+static struct path blocked_on(const struct device *device, bool fatal, const char *obstacle)
 {
-    const struct test *test = search->test;
-    size_t i;
-    json_t *device;
-    json_array_foreach(search->devices[0], i, device)
-        if (!json_object_get(device, "fault") && is_wanted(search, device))
-            consider(search, device);
+    return (struct path){device->tl,
+                         {device->device, device->device},
+                         .devices = {device, device},
+                         .obstacle = obstacle,
+                         .fatal = fatal};
+}
 
+static bool is_wanted(const struct test *test, const struct host *host, const struct device *device)
+{
+    const bool networked = device->kind == DEVICE_IP || device->kind == DEVICE_RDMA;
+    return takes_tl(test, devices_of(test, host), device) &&
+           (networked ? !excluded_by(test, host, device->device)
+                      : devices_take(test->device, or_empty(device->device)));
+}
+
+static struct path own_partner(const struct test *test, const struct host *host,
+                               const struct device *device)
+{
+    const struct device_list devices = devices_of(test, host);
+    if (!test->peer_device)
+        return path_between(test, device, device);
+    EACH(partner, devices)
+        if (partner->tl == device->tl && devices_take(test->peer_device, or_empty(partner->device)))
+            return path_between(test, device, partner);
+    return blocked_on(
+        device, true,
+        intern_format("peer_device %s is absent on %s", test->peer_device, host->name));
+}
+
+static void add_within_host(struct paths *paths, const struct test *test, const struct host *host)
+{
+    const struct device_list devices = devices_of(test, host);
     bool usable = false;
-    for (i = 0; i < search->found.count; i++)
-        usable |= !search->found.at[i].obstacle;
-    for (i = 0; i < search->found.count && !usable; i++)
-        search->found.at[i].fatal |= test->tl || test->device;
-
-    for (int side = 0; side < (search->same_host ? 1 : 2); side++)
-        json_array_foreach(search->devices[side], i, device)
-            if (json_object_get(device, "fault") && is_wanted(search, device))
-                block(search, device, true,
-                      json_sprintf("on %s, %s", search->hosts[side]->name,
-                                   get_text(device, "fault")));
-
-    if (search->found.count == 0 && wants_rdma(test) && !test->device &&
-        !offers(search->devices[1], "kind", "rdma"))
-        block(search, NULL, false, json_string("neither host has an RDMA port"));
-    else if (search->found.count == 0 && (test->tl || test->device))
-        block(
-            search, NULL, true,
-            json_sprintf("%s%s%s is absent on %s, or cannot carry this row; see `perftest devices`",
-                         test->tl ? test->tl : "", test->tl && test->device ? "/" : "",
-                         test->device ? test->device : "", search->hosts[0]->name));
-    else if (search->found.count == 0)
-        block(search, NULL, false, json_string("no device reaches the peer"));
-}
-
-/* The devices of a transport with one end. Where a kind of device is missing, the worker lists
- * one that says why it is "absent". */
-static void add_each_own(struct search *search)
-{
-    const struct test *test = search->test;
-    size_t i;
-    json_t *device;
-    json_array_foreach(search->devices[0], i, device)
-        if (is_wanted(search, device))
-            *APPEND(search->found.at, search->found.count) =
-                (struct path){{device, device},
-                              .obstacle = json_string_value(json_object_get(device, "absent")),
-                              .fatal = test->device};
-    if (search->found.count == 0)
-        block(search, NULL, true,
-              json_sprintf("no such device is on %s; see `perftest devices`",
-                           search->hosts[0]->name));
-}
-
-struct paths paths_blocked(const char *problem)
-{
-    struct paths paths = {0};
-    *APPEND(paths.at, paths.count) = (struct path){.obstacle = problem, .fatal = true};
-    return paths;
-}
-
-struct paths paths_find(const struct test *test, const struct host *const hosts[2], json_t *store)
-{
-    struct search search = {test, hosts, .same_host = hosts[0] == hosts[1], .store = store};
-    const bool solo = transports[test->transport].ends == 1;
-    if (solo && test->transport != TRANSPORT_gpu && test->numa != NUMA_MATRIX)
-        return paths_blocked(NULL);
-
-    for (int side = 0; side < 2; side++) {
-        search.devices[side] =
-            json_object_get(hosts[side]->devices, transport_names[test->transport]);
-        if (json_is_string(search.devices[side])) {
-            block(&search, NULL, true,
-                  json_sprintf("cannot list the devices of %s: %s", hosts[side]->name,
-                               json_string_value(search.devices[side])));
-            return search.found;
-        }
+    EACH(device, devices) {
+        if (!is_wanted(test, host, device))
+            continue;
+        if (device->fault)
+            *PUSH(*paths) =
+                blocked_on(device, true, intern_format("on %s, %s", host->name, device->fault));
+        else if (device->kind != DEVICE_IP || device->loopback)
+            *PUSH(*paths) = own_partner(test, host, device);
+        else if (names_device(test, device->device))
+            *PUSH(*paths) =
+                blocked_on(device, true,
+                           "within one host, IP traffic would take loopback and not this device");
     }
-    /* A user who steers UCP through its own variables wants the path that those give. */
-    const bool steered =
-        test->transport == TRANSPORT_ucp && !test->tl && !test->device &&
-        (*ucx_setting(&search, "UCX_TLS") || *ucx_setting(&search, "UCX_NET_DEVICES"));
+    EACH(path, *paths)
+        usable |= !path->obstacle;
+    EACH(path, *paths)
+        path->fatal |= !usable && (test->tl || test->device);
+    const char *absent =
+        is_literal(test->device) ? first_absent(test, host, test->device, false) : NULL;
+    const struct path missing =
+        paths->count && absent ? path_blocked(test, true, absent) : path_missing(test, host);
+    if (paths->count == 0 || absent)
+        *PUSH(*paths) = missing;
+}
+
+/* Where a kind of device is missing, the worker lists one that says why it is absent. */
+static void add_each_own(struct paths *paths, const struct test *test, const struct host *host)
+{
+    const struct device_list devices = devices_of(test, host);
+    EACH(device, devices)
+        if (is_wanted(test, host, device))
+            *PUSH(*paths) = blocked_on(device, test->device, device->absent);
+    if (paths->count == 0)
+        *PUSH(*paths) = path_blocked(
+            test, true,
+            intern_format("no such device is on %s; see `perftest devices`", host->name));
+}
+
+struct paths paths_find(const struct row *row, const struct host *const hosts[2])
+{
+    const struct test *test = &row->test;
+    const bool solo = transports[test->transport].ends == 1;
+    struct paths paths = {0};
+    if (row->problem ||
+        (solo && !transport_is(test->transport, ON_EACH_DEVICE) && test->numa != NUMA_MATRIX)) {
+        *PUSH(paths) = (struct path){.obstacle = row->problem, .fatal = true};
+        return paths;
+    }
+    for (int side = 0; side < 2 && paths.count == 0; side++) {
+        const struct listing *listing = host_listing(hosts[side], test->transport);
+        if (listing && listing->error)
+            *PUSH(paths) = path_blocked(test, true,
+                                        intern_format("cannot list the devices of %s: %s",
+                                                      hosts[side]->name, listing->error));
+    }
+    if (paths.count > 0)
+        return paths;
     if (solo)
-        add_each_own(&search);
-    else if (steered || ucp_chooses(test))
-        add_chosen(&search);
+        add_each_own(&paths, test, hosts[0]);
+    else if (chooses(test, hosts[0]))
+        *PUSH(paths) = chosen_path(test, hosts);
     else
-        add_each_found(&search);
-    return search.found;
+        add_within_host(&paths, test, hosts[0]);
+    return paths;
 }
 
 bool path_is_named(const struct test *test)
 {
     const bool chosen = !test->tl || wants_rdma(test) || strcasecmp(test->tl, "auto") == 0;
-    return (!chosen && is_literal(test->tl) && test->transport != TRANSPORT_gpu) || test->dir ||
-           test->path || (test->transport == TRANSPORT_tcp && is_literal(test->device));
+    return (!chosen && is_literal(test->tl) && !transport_is(test->transport, ON_EACH_DEVICE)) ||
+           (transport_is(test->transport, ON_SOCKETS) && is_literal(test->device));
 }
 
-json_t *path_end(const struct path *path, int side)
+struct end path_end(const struct path *path, int side)
 {
-    json_t *end = path->devices[side] ? json_copy((json_t *)path->devices[side]) : json_object();
-    const char *address = path->addresses[side];
-    if (address)
-        json_object_set_new(end, "address", json_stringn(address, strcspn(address, "/")));
-    if (has(end, "kind", "ip") || has(end, "kind", "rdma"))
-        json_object_set(end, "net_devices", json_object_get(end, "device"));
-    return end;
+    return (struct end){path->devices[side]
+                            ? *path->devices[side]
+                            : (struct device){.device = path->names[side], .tl = path->tl},
+                        bare_address(path->addresses[side]), path->net_devices[side], side == 0};
 }

@@ -1,8 +1,9 @@
 #include "perf/plan/plan.h"
 
-#include "perf/base/alloc.h"
 #include "perf/base/clock.h"
+#include "perf/model/rails.h"
 #include "perf/plan/place.h"
+#include "perf/spec/memory_size.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,181 +14,265 @@
 /* The slowest that we allow a scratch file to be written and read back, in bytes per second. */
 #define SLOW_STORAGE 10e6
 
-static struct paths paths_between(const struct plan *plan, const struct cluster *cluster,
-                                  const struct row *row, const int ranks[2])
+static bool takes_lanes(const struct plan *plan, const struct row *row, const int ranks[2])
 {
-    const struct host *const hosts[] = {host_of(cluster, ranks[0]), host_of(cluster, ranks[1])};
-    return row->problem ? paths_blocked(row->problem) : paths_find(&row->test, hosts, plan->store);
+    return host_number(plan->cluster, ranks[0]) != host_number(plan->cluster, ranks[1]) &&
+           plan->lanes->of_rows[row->number].count > 0;
 }
 
-static struct planned make_case(const struct plan *plan, const struct row *row, uint64_t size,
-                                const int ranks[2], struct path path)
+static bool path_on_lane(const struct plan *plan, const struct row *row, const struct lane *lane,
+                         const int ranks[2], struct path *path)
 {
-    const struct test *test = &row->test;
-    const json_t *description = plan->cluster->ranks[ranks[0]].description;
-    const size_t cpus = place_cpu_count(plan->cluster, ranks[0], path.devices[0], test);
-    if (!path.obstacle && test->threads == THREADS_ALL && cpus == 1 && !test->cpus &&
-        get_int(description, "online_cpus") > 1)
+    const size_t hosts[] = {host_number(plan->cluster, ranks[0]),
+                            host_number(plan->cluster, ranks[1])};
+    return lane_path(plan->lanes, lane, &row->test, hosts, path);
+}
+
+static struct paths paths_between(const struct plan *plan, const struct row *row,
+                                  const int ranks[2])
+{
+    const struct host *const hosts[] = {host_of(plan->cluster, ranks[0]),
+                                        host_of(plan->cluster, ranks[1])};
+    struct paths paths = {0};
+    struct path path;
+    if (!takes_lanes(plan, row, ranks))
+        return paths_find(row, hosts);
+    EACH(lane, plan->lanes->of_rows[row->number])
+        if (path_on_lane(plan, row, lane, ranks, &path))
+            *PUSH(paths) = path;
+    if (paths.count == 0)
+        *PUSH(paths) = path_missing(&row->test, hosts[0]);
+    return paths;
+}
+
+/* One size serves all hosts, so that they can be compared. */
+static uint64_t size_at(const struct plan *plan, const struct row *row, unsigned index)
+{
+    return memory_row_sizes_itself(&row->test)
+               ? memory_row_size(&row->test, (uint64_t)plan->cluster->most_cache_bytes,
+                                 (uint64_t)plan->cluster->least_memory_bytes)
+               : row->test.size.at[index];
+}
+
+/* The first connection settles the number of threads. */
+static void add_connection(const struct plan *plan, struct planned_case *planned,
+                           const int ranks[2], struct path path)
+{
+    const struct test *test = &planned->row->test;
+    size_t threads = test->threads;
+    if (threads == THREADS_ALL)
+        threads = place_cpu_count(plan->cluster, ranks[0], path.devices[0], test);
+    if (!path.obstacle && test->threads == THREADS_ALL && threads == 1 && !test->cpus &&
+        test->numa != NUMA_MATRIX && host_of(plan->cluster, ranks[0])->cpu_count > 1)
         path = (struct path){.obstacle =
                                  "threads: all, but the job may use only one of the host's CPUs",
                              .fatal = true};
     if (!path.obstacle && test->file_size &&
-        test->offset + MAX(test->length, size) > test->file_size)
+        test->offset + MAX(test->length, planned->size) > test->file_size)
         path = (struct path){.obstacle = "the region lies past the end of the file"};
-    return (struct planned){row,
-                            size,
-                            {ranks[0], ranks[1]},
-                            path,
-                            plan->waves,
-                            .threads = test->threads == THREADS_ALL ? MAX(MIN(cpus, THREADS_MAX), 1)
-                                                                    : test->threads};
+    if (planned->connections.count == 0)
+        planned->threads = (unsigned)CLAMP(threads, 1, THREADS_MAX);
+    *PUSH(planned->connections) = (struct connection){{ranks[0], ranks[1]}, path};
 }
 
-/* Takes over `members`. One that cannot run stops them all. */
-static struct planned gather(struct planned *members, size_t count)
+/* Adds to the plan's current step a case, or a connection of its one case. */
+static void add_to_step(struct plan *plan, const struct row *row, uint64_t size, bool together,
+                        const int ranks[2], struct path path)
 {
-    struct planned whole = members[0];
-    whole.members = members;
-    whole.member_count = (unsigned)count;
-    for (size_t i = 0; i < count; i++)
-        if (members[i].path.obstacle && (!whole.path.obstacle || members[i].path.fatal))
-            whole.path = members[i].path;
-    return whole;
+    struct planned_cases *cases = &plan->cases;
+    if (!together || cases->count == 0 || cases->at[cases->count - 1].step != plan->steps)
+        *PUSH(*cases) = (struct planned_case){row, size, plan->steps};
+    add_connection(plan, &cases->at[cases->count - 1], ranks, path);
+    plan->crosses_hosts |=
+        host_number(plan->cluster, ranks[0]) != host_number(plan->cluster, ranks[1]);
 }
 
-/* Adds the n-th path of every pair. */
-static void add_wave(struct plan *plan, const struct row *row, uint64_t size,
-                     const struct pairs *step, const struct paths *paths, size_t nth)
+static bool is_needed(const struct test *test, const struct pair *pair)
 {
-    struct planned *members = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < step->count; i++)
-        if (nth < paths[i].count)
-            *(step->together ? APPEND(members, count) : APPEND(plan->cases, plan->count)) =
-                make_case(plan, row, size, step->at[i].ranks, paths[i].at[nth]);
-    if (members)
-        *APPEND(plan->cases, plan->count) = gather(members, count);
-    plan->waves++;
+    return !pair->way_back ||
+           !(test->pattern == PATTERN_PINGPONG || test->bidirectional || test->peer_device);
 }
 
-static bool add_row(struct plan *plan, const struct row *row, const struct pairs *step,
-                    struct err *err)
+/* The n-th path of every pair makes a step. */
+static void add_off_lanes(struct plan *plan, const struct row *row, uint64_t size,
+                          struct pairs pairs)
 {
-    struct paths *paths = xcalloc(step->count, sizeof *paths);
-    size_t most = 0, total = 0;
-    for (size_t i = 0; i < step->count; i++) {
-        const int *ranks = step->at[i].ranks;
-        paths[i] = paths_between(plan, plan->cluster, row, ranks);
-        plan->crosses_hosts |= host_of(plan->cluster, ranks[0]) != host_of(plan->cluster, ranks[1]);
+    g_autofree struct paths *paths = xcalloc(pairs.count, sizeof *paths);
+    size_t most = 0;
+    for (size_t i = 0; i < pairs.count; i++) {
+        if (is_needed(&row->test, &pairs.at[i]) && !takes_lanes(plan, row, pairs.at[i].ranks))
+            paths[i] = paths_between(plan, row, pairs.at[i].ranks);
         most = MAX(most, paths[i].count);
-        total += paths[i].count * row->test.size.count;
     }
-    const bool ok =
-        plan->count + total <= CASES_MAX ||
-        fail(err, "the plan has more than %d cases; narrow it with --only or --pairs", CASES_MAX);
-    for (unsigned size = 0; ok && size < row->test.size.count; size++)
-        for (size_t nth = 0; nth < most; nth++)
-            add_wave(plan, row, row->test.size.at[size], step, paths, nth);
-    for (size_t i = 0; i < step->count; i++)
+    for (size_t nth = 0; nth < most; nth++, plan->steps++)
+        for (size_t i = 0; i < pairs.count; i++)
+            if (nth < paths[i].count)
+                add_to_step(plan, row, size, pairs.together, pairs.at[i].ranks, paths[i].at[nth]);
+    for (size_t i = 0; i < pairs.count; i++)
         free(paths[i].at);
-    free(paths);
-    return ok;
 }
 
-/* Rows with one end run once on each host that takes part. Also notes the ranks that do not. */
-static struct pairs find_solos(struct plan *plan, const struct pairs *pairs)
+static void add_on_lane(struct plan *plan, const struct row *row, uint64_t size,
+                        const struct lane *lane, struct pairs pairs)
+{
+    struct path path;
+    EACH(pair, pairs)
+        if (is_needed(&row->test, pair) && takes_lanes(plan, row, pair->ranks) &&
+            path_on_lane(plan, row, lane, pair->ranks, &path))
+            add_to_step(plan, row, size, pairs.together, pair->ranks, path);
+    plan->steps++;
+}
+
+/* The ring passes by a port that is out. That port keeps one case, which says so. */
+struct pairs plan_rail_pairs(const struct plan *plan, size_t rail)
 {
     const struct cluster *cluster = plan->cluster;
-    struct pairs solos = {0};
-    bool *paired = xcalloc(cluster->rank_count, sizeof *paired);
-    bool *covered = xcalloc(cluster->host_count, sizeof *covered);
-    for (size_t i = 0; i < pairs->count; i++)
-        paired[pairs->at[i].ranks[0]] = paired[pairs->at[i].ranks[1]] = true;
-    for (int rank = 0; rank < (int)cluster->rank_count; rank++) {
-        const size_t host = cluster->ranks[rank].host;
-        if (!paired[rank])
-            json_array_append_new(plan->idle_ranks, json_integer(rank));
-        else if (!covered[host])
-            *APPEND(solos.at, solos.count) = (struct pair){{rank, rank}, 0};
-        covered[host] |= paired[rank];
+    const struct device *const *ports = plan->lanes->ports + rail * cluster->hosts.count;
+    struct pairs pairs = {.together = plan->pairs->together};
+    if (!plan->covers) {
+        EACH(pair, *plan->pairs)
+            *PUSH(pairs) = *pair;
+        return pairs;
     }
-    free(paired);
-    free(covered);
-    return solos;
+    g_autofree bool *chosen = xcalloc(cluster->hosts.count, sizeof *chosen);
+    for (size_t host = 0; host < cluster->hosts.count; host++) {
+        const bool out = lanes_fault(plan->lanes, rail, host, SIZE_MAX) != NULL;
+        chosen[host] = !out && (plan->lanes->rails.at[rail].owed || port_is_in_use(ports[host]));
+        if (out)
+            *PUSH(pairs) = (struct pair){{first_rank(cluster, host),
+                                          first_rank(cluster, (host + 1) % cluster->hosts.count)}};
+    }
+    pairs_ring(&pairs, cluster, chosen);
+    return pairs;
 }
 
-bool plan_make(struct plan *plan, const struct spec *spec, const struct cluster *cluster,
-               const struct pairs *pairs, struct err *err)
+/* `of_rails` is NULL where every rail has the plan's own pairs. */
+static void add_row(struct plan *plan, const struct row *row, unsigned step,
+                    const struct pairs *of_rails)
 {
-    *plan = (struct plan){spec, cluster, .idle_ranks = json_array(), .store = json_object()};
-    const struct pairs solos = find_solos(plan, pairs);
-    const struct pairs everyone = {xcalloc(cluster->rank_count, sizeof(struct pair)),
-                                   cluster->rank_count, true};
-    for (int rank = 0; rank < (int)everyone.count; rank++)
-        everyone.at[rank] = (struct pair){{rank, rank}, 0};
-    bool ok = true;
-    for (size_t first = 0, end = 0; ok && first < pairs->count; first = end) {
-        while (end < pairs->count && pairs->at[end].step == pairs->at[first].step)
-            end++;
-        const struct pairs step = {pairs->at + first, end - first, pairs->together};
-        for (const struct row *row = spec->rows; ok && row < spec->rows + spec->count; row++) {
-            if (row->test.ends == 2)
-                ok = add_row(plan, row, &step, err);
-            else if (first == 0)
-                ok = add_row(plan, row, row->test.share == SHARE_NONE ? &solos : &everyone, err);
-        }
+    const struct pairs common = pairs_of_step(plan->pairs, step);
+    for (unsigned i = 0; i < row->test.size.count; i++) {
+        EACH(lane, plan->lanes->of_rows[row->number])
+            add_on_lane(plan, row, row->test.size.at[i], lane,
+                        of_rails && !lane->blocked.obstacle && !row->test.peer_device
+                            ? pairs_of_step(&of_rails[lane->rail], step)
+                            : common);
+        add_off_lanes(plan, row, row->test.size.at[i], common);
     }
+}
+
+/* A row with one end runs once on each host that takes part or, if it shares, on every rank. */
+static void add_solo_row(struct plan *plan, const struct row *row, const bool *paired)
+{
+    const struct cluster *cluster = plan->cluster;
+    struct pairs solos = {.together = row->test.share != SHARE_NONE};
+    g_autofree bool *covered = xcalloc(cluster->hosts.count, sizeof *covered);
+    for (int rank = 0; rank < (int)cluster->ranks.count; rank++)
+        if (solos.together || (paired[rank] && !covered[host_number(cluster, rank)])) {
+            *PUSH(solos) = (struct pair){{rank, rank}};
+            covered[host_number(cluster, rank)] = true;
+        }
+    for (unsigned i = 0; i < row->test.size.count; i++)
+        add_off_lanes(plan, row, size_at(plan, row, i), solos);
     free(solos.at);
-    free(everyone.at);
-    return ok;
+}
+
+static double case_bound(const struct plan *plan)
+{
+    double cases = 0;
+    for (size_t i = 0; i < plan->spec->count; i++)
+        if (plan->spec->rows[i].test.ends == 2 && !plan->pairs->together)
+            cases += (double)plan->pairs->count * plan->spec->rows[i].test.size.count *
+                     (double)MAX(plan->lanes->of_rows[i].count, 1);
+    return cases;
+}
+
+bool plan_make(struct plan *plan, struct err *err)
+{
+    const size_t rails = plan->covers ? plan->lanes->rails.count : 0;
+    g_autofree struct pairs *of_rails = rails ? xcalloc(rails, sizeof *of_rails) : NULL;
+    g_autofree bool *paired = xcalloc(plan->cluster->ranks.count, sizeof *paired);
+    unsigned steps = rails ? 3 : 0;
+    EACH(pair, *plan->pairs) {
+        paired[pair->ranks[0]] = paired[pair->ranks[1]] = true;
+        steps = MAX(steps, pair->step + 1);
+    }
+    for (size_t rail = 0; rail < rails; rail++)
+        if (plan->lanes->rails.at[rail].rows.count > 0)
+            of_rails[rail] = plan_rail_pairs(plan, rail);
+    bool ok = case_bound(plan) <= CASES_MAX;
+    for (unsigned step = 0; step < steps; step++)
+        for (size_t i = 0; ok && i < plan->spec->count; i++) {
+            const struct row *row = &plan->spec->rows[i];
+            if (row->test.ends == 2)
+                add_row(plan, row, step, of_rails);
+            else if (step == 0)
+                add_solo_row(plan, row, paired);
+            ok = plan->cases.count <= CASES_MAX;
+        }
+    for (size_t rail = 0; rail < rails; rail++)
+        free(of_rails[rail].at);
+    return ok || fail(err, "the plan has more than %d cases; narrow it with --only or --pairs",
+                      CASES_MAX);
 }
 
 void plan_free(struct plan *plan)
 {
-    for (size_t i = 0; i < plan->count; i++)
-        free(plan->cases[i].members);
-    free(plan->cases);
-    json_decref(plan->idle_ranks);
-    json_decref(plan->store);
+    EACH(planned, plan->cases)
+        free(planned->connections.at);
+    free(plan->cases.at);
     *plan = (struct plan){0};
 }
 
-/* A path that differs from the model's wins only if it is usable and the model's is not on offer.
- */
+/* A path that differs from the model wins only if it is usable and the model is not on offer. */
 static int likeness(const struct path *path, const struct path *model)
 {
-    const json_t *ours = path->devices[0], *theirs = model->devices[0];
-    return 4 * (strcmp(get_text(ours, "tl"), get_text(theirs, "tl")) == 0) +
-           2 * (strcmp(get_text(ours, "device"), get_text(theirs, "device")) == 0) +
-           !path->obstacle;
+    return 8 * (path->tl == model->tl) + 4 * (model->rail && path->rail == model->rail) +
+           2 * (path->names[0] == model->names[0]) + !path->obstacle;
 }
 
-struct planned plan_counterpart(const struct plan *plan, const struct cluster *cluster,
-                                const struct planned *model, const struct row *row,
-                                const int ranks[2])
+static void add_alike(const struct plan *plan, struct planned_case *planned, const int ranks[2],
+                      const struct path *model)
 {
-    if (model->members) {
-        struct planned *members = xcalloc(model->member_count, sizeof *members);
-        for (unsigned i = 0; i < model->member_count; i++)
-            members[i] =
-                plan_counterpart(plan, cluster, &model->members[i], row, model->members[i].ranks);
-        return gather(members, model->member_count);
-    }
-    unsigned size = 0;
-    while (size + 1 < model->row->test.size.count && model->row->test.size.at[size] != model->size)
-        size++;
-    const struct paths paths = paths_between(plan, cluster, row, ranks);
-    struct path best = paths.at[0];
-    for (size_t i = 1; i < paths.count; i++)
-        if (likeness(&paths.at[i], &model->path) > likeness(&best, &model->path))
-            best = paths.at[i];
+    const struct paths paths = paths_between(plan, planned->row, ranks);
+    const struct path *best = paths.at;
+    EACH(path, paths)
+        best = likeness(path, model) > likeness(best, model) ? path : best;
+    add_connection(plan, planned, ranks, *best);
     free(paths.at);
-    struct planned counterpart = make_case(plan, row, row->test.size.at[size], ranks, best);
-    counterpart.wave = model->wave;
-    return counterpart;
 }
 
-int64_t case_duration_ns(const struct plan *plan, const struct planned *planned)
+struct planned_case plan_one(const struct plan *plan, const struct row *row, uint64_t size,
+                             const int ranks[2], const struct path *like)
+{
+    struct planned_case planned = {row, size};
+    add_alike(plan, &planned, ranks, like);
+    return planned;
+}
+
+struct planned_case plan_counterpart(const struct plan *plan, const struct planned_case *model)
+{
+    const struct row *row = &plan->spec->rows[model->row->number];
+    const struct list *sizes = &model->row->test.size;
+    unsigned size = 0;
+    while (size + 1 < sizes->count && sizes->at[size] != model->size)
+        size++;
+    struct planned_case planned = {row, size_at(plan, row, size), model->step};
+    EACH(connection, model->connections)
+        add_alike(plan, &planned, connection->ranks, &connection->path);
+    return planned;
+}
+
+const struct path *case_obstacle(const struct planned_case *planned)
+{
+    const struct path *worst = NULL;
+    EACH(connection, planned->connections)
+        if (connection->path.obstacle && (!worst || connection->path.fatal))
+            worst = &connection->path;
+    return worst;
+}
+
+int64_t case_duration_ns(const struct plan *plan, const struct planned_case *planned)
 {
     const struct test *test = &planned->row->test;
     const bool near = case_is_within_host(plan, planned);
@@ -195,14 +280,14 @@ int64_t case_duration_ns(const struct plan *plan, const struct planned *planned)
         return test->duration;
     if (test->metric == METRIC_WORST_INTERVAL)
         return SECOND;
-    if (planned->members)
-        return 500 * MS; /* so that the moments in which the flows start hardly count */
+    if (planned->connections.count > 1 || (test->bidirectional && !near))
+        return 500 * MS; /* flows take a while to settle on their shares */
     if (plan->short_rounds)
         return near ? 5 * MS : 30 * MS;
     return near ? 20 * MS : 100 * MS;
 }
 
-int64_t case_timeout_ns(const struct plan *plan, const struct planned *planned)
+int64_t case_timeout_ns(const struct plan *plan, const struct planned_case *planned)
 {
     const struct test *test = &planned->row->test;
     if (test->timeout)
@@ -211,16 +296,17 @@ int64_t case_timeout_ns(const struct plan *plan, const struct planned *planned)
         test->ends == 2
             ? 0
             : fmax((double)test->file_size, (double)planned->size * (double)MAX(test->files, 1));
+    const double runs = planned->connections.count * case_ways(planned) > 1 ? 8 : 3;
     const double round_ns =
-        3 * (double)case_duration_ns(plan, planned) + bytes / SLOW_STORAGE * SECOND;
+        runs * (double)case_duration_ns(plan, planned) + bytes / SLOW_STORAGE * SECOND;
     return 30 * SECOND + (test->given[KEY_budget] ? test->budget : 0) +
            (int64_t)fmin(round_ns * (double)test->rounds, 1e18);
 }
 
-double case_expected_ns(const struct plan *plan, const struct planned *planned)
+double case_expected_ns(const struct plan *plan, const struct planned_case *planned)
 {
     const struct test *test = &planned->row->test;
-    if (planned->path.obstacle)
+    if (case_obstacle(planned))
         return 0;
     const double round_ns =
         test->iterations ? UNKNOWN_ROUND_NS : (double)case_duration_ns(plan, planned) * 9 / 8;

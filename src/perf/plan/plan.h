@@ -1,70 +1,77 @@
 /* The plan: every row, at every size, on every path, between every pair. */
 #pragma once
 
+#include "perf/plan/lanes.h"
 #include "perf/plan/pairs.h"
-#include "perf/plan/paths.h"
-#include "perf/spec/spec.h"
 
 #define CASES_MAX 20000000
 
-struct planned {
-    const struct row *row;
-    uint64_t size;
+/* Two ends and the path between them. That is one flow, or two for a bidirectional row. */
+struct connection {
     int ranks[2]; /* the same twice, for a transport with one end */
     struct path path;
-    size_t wave;      /* cases of one wave do the same thing, and may do it at the same time */
-    unsigned threads; /* at each end */
-
-    /* Flows that compete are one case, and these are its flows. The fields above are the first's.
-     */
-    unsigned member_count;
-    struct planned *members;
 };
 
+struct planned_case {
+    const struct row *row;
+    uint64_t size;
+    size_t step;      /* cases of one step do the same thing, and may do it at the same time */
+    unsigned threads; /* at each end */
+    LIST_OF(struct connection) connections; /* which compete, if there are several */
+};
+
+struct planned_cases {
+    struct planned_case *at;
+    size_t count;
+};
+
+/* Start from zeroes, and set the members above the gap, which the plan borrows. */
 struct plan {
     const struct spec *spec;
     const struct cluster *cluster;
-    struct planned *cases; /* in the order of their waves */
-    size_t count, waves;
+    const struct lanes *lanes;
+    const struct pairs *pairs;
+    bool covers;       /* the pairs are a ring, which is to close round ports that are out */
+    bool short_rounds; /* many short rounds tell two configurations apart sooner than a few long */
+
+    struct planned_cases cases; /* in the order of their steps */
+    size_t steps;
     bool crosses_hosts;
-    bool short_rounds;  /* many short rounds tell two configurations apart sooner than a few long */
-    json_t *idle_ranks; /* those in no pair */
-    json_t *store;
 };
 
-/* The plan borrows the spec and the cluster. */
-bool plan_make(struct plan *plan, const struct spec *spec, const struct cluster *cluster,
-               const struct pairs *pairs, struct err *err);
+bool plan_make(struct plan *plan, struct err *err);
 void plan_free(struct plan *plan);
 
-/* The case that does what `model` does, on the same path where there is a choice, but with another
- * row or between other ranks, and on `cluster`'s devices. The caller frees its members. */
-struct planned plan_counterpart(const struct plan *plan, const struct cluster *cluster,
-                                const struct planned *model, const struct row *row,
-                                const int ranks[2]);
+/* The pairs that run on a rail. The caller frees them. */
+struct pairs plan_rail_pairs(const struct plan *plan, size_t rail);
 
-static inline unsigned case_ends(const struct planned *planned)
+/* A case of a row between two ranks, on the path that is most like `like`. `plan` need not have
+ * been made. The caller frees its connections. */
+struct planned_case plan_one(const struct plan *plan, const struct row *row, uint64_t size,
+                             const int ranks[2], const struct path *like);
+/* The same for the case of `plan` that does what `model`, of another plan, does. */
+struct planned_case plan_counterpart(const struct plan *plan, const struct planned_case *model);
+
+/* The path of a connection that cannot run, which stops them all; or NULL. */
+const struct path *case_obstacle(const struct planned_case *planned);
+
+static inline unsigned case_ways(const struct planned_case *planned)
 {
-    return planned->row->test.ends;
+    return planned->row->test.bidirectional ? 2 : 1;
 }
 
-static inline unsigned case_flows(const struct planned *planned)
+static inline bool case_is_within_host(const struct plan *plan, const struct planned_case *planned)
 {
-    return planned->members ? planned->member_count : 1;
-}
-
-static inline const struct planned *case_flow(const struct planned *planned, unsigned index)
-{
-    return planned->members ? &planned->members[index] : planned;
-}
-
-static inline bool case_is_within_host(const struct plan *plan, const struct planned *planned)
-{
-    return host_of(plan->cluster, planned->ranks[0]) == host_of(plan->cluster, planned->ranks[1]);
+    const int *ranks = planned->connections.at->ranks;
+    return host_number(plan->cluster, ranks[0]) == host_number(plan->cluster, ranks[1]);
 }
 
 /* How long one round aims to take, and the deadline of the whole case. */
-int64_t case_duration_ns(const struct plan *plan, const struct planned *planned);
-int64_t case_timeout_ns(const struct plan *plan, const struct planned *planned);
+int64_t case_duration_ns(const struct plan *plan, const struct planned_case *planned);
+int64_t case_timeout_ns(const struct plan *plan, const struct planned_case *planned);
 /* How long its first rounds take, if all goes well. */
-double case_expected_ns(const struct plan *plan, const struct planned *planned);
+double case_expected_ns(const struct plan *plan, const struct planned_case *planned);
+
+/* result.c: starts a case's result with what the plan knows about it. */
+void case_start_result(const struct plan *plan, const struct planned_case *planned,
+                       struct case_result *c);

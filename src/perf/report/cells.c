@@ -1,7 +1,8 @@
 #include "perf/report/cells.h"
 
-#include "perf/base/alloc.h"
+#include "perf/model/rails.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -22,53 +23,41 @@ PRINTF_LIKE(1) static struct cell cell(const char *format, ...)
     return made;
 }
 
-bool is_comparison(const json_t *header)
+struct cell path_cell(enum transport transport, const char *tl, const char *device)
 {
-    return json_object_get(header, "tolerance") != NULL;
+    return cell("%s%s%s%s%s", transport_names[transport], tl || device ? " " : "", or_empty(tl),
+                tl && device ? "/" : "", or_empty(device));
 }
 
-struct cell path_cell(const json_t *record)
+static struct cell ends_cell(const struct flow *flow)
 {
-    const char *tl = get_text(record, "tl");
-    const char *device = get_text(record, "device");
-    return cell("%s%s%s%s%s", get_text(record, "transport"), *tl || *device ? " " : "", tl,
-                *tl && *device ? "/" : "", device);
+    const char *first = or_empty(flow_host(flow, 0)), *last = or_empty(flow_host(flow, 1));
+    if (flow->hosts.count < 2)
+        return cell("%s:%d", first, (int)flow_rank(flow, 0));
+    return cell("%s:%d > %s:%d", first, (int)flow_rank(flow, 0), last, (int)flow_rank(flow, 1));
 }
 
-static struct cell ranks_cell(const json_t *record)
+static struct cell ranks_cell(const struct case_result *c)
 {
-    const json_t *hosts = json_object_get(record, "hosts");
-    const json_t *ranks = json_object_get(record, "ranks");
-    const size_t last = json_array_size(hosts) - 1;
-    const int first_rank = (int)json_integer_value(json_array_get(ranks, 0));
-    const int last_rank = (int)json_integer_value(json_array_get(ranks, last));
-    if (json_array_size(json_object_get(record, "flows")) > 1)
-        return cell("%zu flows, %s..%s", json_array_size(json_object_get(record, "flows")),
-                    text_at(hosts, 0), text_at(hosts, last));
-    if (json_array_size(hosts) < 2)
-        return cell("%s:%d", text_at(hosts, 0), first_rank);
-    return cell("%s:%d > %s:%d", text_at(hosts, 0), first_rank, text_at(hosts, last), last_rank);
+    if (c->flows.count <= (c->bidirectional ? 2U : 1U))
+        return ends_cell(&c->total);
+    return cell("%zu flows, %s..%s", c->flows.count, or_empty(flow_host(&c->total, 0)),
+                or_empty(flow_host(&c->total, 1)));
 }
 
-static struct cell size_cell(const json_t *record)
+static struct cell size_cell(int64_t size)
 {
-    return cell("%s", format_size((uint64_t)get_int(record, "size")).text);
+    return cell("%s", format_size((uint64_t)size).text);
 }
 
-struct cell figure_cell(const json_t *value, const json_t *record)
+struct cell figure_cell(double value, enum metric metric)
 {
-    return cell("%s", json_is_number(value)
-                          ? format_quantity(json_number_value(value), record_dimension(record)).text
-                          : "");
+    return cell("%s", isfinite(value) ? format_quantity(value, metric_dimension(metric)).text : "");
 }
 
-static struct cell member_cell(const json_t *record, const char *key)
+static struct cell range_cell(double low, double high, enum metric metric)
 {
-    return figure_cell(json_object_get(record, key), record);
-}
-
-static struct cell range_cell(struct cell from, struct cell to)
-{
+    struct cell from = figure_cell(low, metric), to = figure_cell(high, metric);
     if (!*from.text || !*to.text)
         return cell("%s%s%s", *to.text ? "max " : *from.text ? "min " : "", from.text, to.text);
     char *unit = from.text + strcspn(from.text, " ");
@@ -77,16 +66,13 @@ static struct cell range_cell(struct cell from, struct cell to)
     return cell("%s..%s", from.text, to.text);
 }
 
-static struct cell slowdown_cell(const json_t *record)
+static struct cell slowdown_cell(const struct case_result *c)
 {
-    const json_t *interval = json_object_get(record, "slowdown_interval");
-    if (!json_is_array(interval))
-        return json_is_number(json_object_get(record, "slowdown"))
-                   ? cell("%+.1f%%", 100 * get_real(record, "slowdown"))
-                   : cell("%s", "");
-    return cell("%+.1f%% (%+.1f..%+.1f)", 100 * get_real(record, "slowdown"),
-                100 * json_number_value(json_array_get(interval, 0)),
-                100 * json_number_value(json_array_get(interval, 1)));
+    const struct interval interval = c->slowdown_interval;
+    if (!isfinite(interval.low + interval.high))
+        return isfinite(c->slowdown) ? cell("%+.1f%%", 100 * c->slowdown) : cell("%s", "");
+    return cell("%+.1f%% (%+.1f..%+.1f)", 100 * c->slowdown, 100 * interval.low,
+                100 * interval.high);
 }
 
 struct cells heading_cells(bool comparison)
@@ -98,21 +84,27 @@ struct cells heading_cells(bool comparison)
         {{"TEST"}, {"PATH"}, {"RANKS"}, {"SIZE"}, {"VALUE"}, {"95% INTERVAL"}, {"LIMITS"}}};
 }
 
-struct cells record_cells(const json_t *record, bool comparison)
+struct cells flow_cells(const struct case_result *c, const struct flow *flow, bool comparison)
 {
-    const json_t *interval = json_object_get(record, "interval");
-    struct cells cells = {{cell("%s", get_text(record, "name")), path_cell(record),
-                           ranks_cell(record), size_cell(record), member_cell(record, "value")}};
+    struct cells cells = {
+        {{"  flow"}, path_cell(c->transport, flow->tl, flow->device), ends_cell(flow)}};
+    cells.at[comparison ? COLUMN_FIRST : COLUMN_VALUE] = figure_cell(flow->value, c->metric);
+    if (!comparison) {
+        cells.at[COLUMN_FIRST] = range_cell(flow->interval.low, flow->interval.high, c->metric);
+        cells.at[COLUMN_SECOND] = range_cell(flow->min, flow->max, c->metric);
+    }
+    return cells;
+}
+
+struct cells case_cells(const struct case_result *c, bool comparison)
+{
+    struct cells cells = flow_cells(c, &c->total, comparison);
+    cells.at[COLUMN_NAME] = cell("%s", c->name);
+    cells.at[COLUMN_RANKS] = ranks_cell(c);
+    cells.at[COLUMN_SIZE] = size_cell(c->size);
     if (comparison) {
-        cells.at[COLUMN_FIRST] = cells.at[COLUMN_VALUE];
-        cells.at[COLUMN_VALUE] =
-            figure_cell(json_object_get(json_object_get(record, "a"), "value"), record);
-        cells.at[COLUMN_SECOND] = slowdown_cell(record);
-    } else {
-        cells.at[COLUMN_FIRST] = range_cell(figure_cell(json_array_get(interval, 0), record),
-                                            figure_cell(json_array_get(interval, 1), record));
-        cells.at[COLUMN_SECOND] =
-            range_cell(member_cell(record, "min"), member_cell(record, "max"));
+        cells.at[COLUMN_VALUE] = figure_cell(c->a.value, c->metric);
+        cells.at[COLUMN_SECOND] = slowdown_cell(c);
     }
     return cells;
 }
@@ -123,55 +115,94 @@ struct cells group_heading_cells(void)
         {{"TEST"}, {"PATH"}, {"CASES"}, {"SIZE"}, {"MEDIAN"}, {"WORST"}, {"BEST"}}};
 }
 
-struct cells group_cells(const json_t *group)
+struct cells group_cells(const struct group_summary *group)
 {
-    return (struct cells){{cell("%s", get_text(group, "name")), path_cell(group),
-                           cell("%lld", (long long)get_int(group, "cases")), size_cell(group),
-                           member_cell(group, "median"), member_cell(group, "worst"),
-                           member_cell(group, "best")}};
+    return (struct cells){
+        {cell("%s", or_empty(group->name)), path_cell(group->transport, group->tl, group->device),
+         cell("%lld", (long long)group->cases), size_cell(group->size),
+         figure_cell(group->median, group->metric), figure_cell(group->worst, group->metric),
+         figure_cell(group->best, group->metric)}};
 }
 
-char *case_title(const json_t *record)
+char *case_title(const struct case_result *c)
 {
-    const struct cell lap = get_int(record, "lap")
-                                ? cell(", lap %lld", (long long)get_int(record, "lap"))
-                                : cell("%s", "");
-    return xformat("%s, %s, %s, %s%s", get_text(record, "name"), path_cell(record).text,
-                   size_cell(record).text, ranks_cell(record).text, lap.text);
+    const struct cell lap = c->lap ? cell(", lap %lld", (long long)c->lap) : cell("%s", "");
+    return xformat("%s, %s, %s, %s%s", c->name,
+                   path_cell(c->transport, c->total.tl, c->total.device).text,
+                   size_cell(c->size).text, ranks_cell(c).text, lap.text);
 }
 
-char *suspect_title(const json_t *suspect)
+char *suspect_title(const struct suspect *suspect)
 {
-    char *hosts = join_texts(json_object_get(suspect, "hosts"), 2);
-    const char *name = get_text(suspect, json_object_get(suspect, "switch") ? "switch" : "host");
-    const char *device = get_text(suspect, "device"), *direction = get_text(suspect, "direction");
-    char *title = xformat("%s %s%s%s%s%s", get_text(suspect, "kind"), *name ? name : hosts,
-                          *device ? " " : "", device, *direction ? ", " : "", direction);
-    free(hosts);
-    return title;
+    g_autofree char *hosts = names_join(suspect->hosts, 2);
+    const char *name = suspect->switch_name ? suspect->switch_name : suspect->host;
+    return xformat("%s %s%s%s%s%s", suspect_kind_names[suspect->kind], name ? name : hosts,
+                   suspect->device ? " " : "", or_empty(suspect->device),
+                   suspect->direction ? ", " : "", or_empty(suspect->direction));
 }
 
-char *counts_text(const json_t *result)
+char *counts_text(const struct result *result)
 {
-    const json_t *counts = json_object_get(result, "counts");
+    struct counts counts = result->summary.counts;
     struct err text = {0};
     long long total = 0;
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        const long long count = get_int(counts, verdict_names[verdict]);
+        const long long count = *count_of(&counts, verdict);
         if (count > 0)
             err_append(&text, "%s%lld %s", total ? ", " : "", count, verdict_names[verdict]);
         total += count;
     }
-    if (!get_flag(result, "complete"))
+    if (!result->complete)
         err_append(&text, "%sincomplete: %lld of %lld cases finished", total ? "; " : "", total,
-                   MAX((long long)get_int(result, "case_count"), total));
-    else if (get_int(counts, "skip") == total)
+                   MAX((long long)result->case_count, total));
+    else if (counts.skip == total)
         err_append(&text, "%snothing was measured", total ? "; " : "");
-    return xformat("%s", text.text);
+    return g_strdup(text.text);
 }
 
-const struct remark remarks[] = {{"changes", "From A to B"},
-                                 {"differences", "Hosts differ"},
-                                 {"counters", "Port errors during the run"},
-                                 {"notes", "Notes"},
-                                 {0}};
+static struct names gap_lines(struct gap_list gaps)
+{
+    struct names lines = {0};
+    EACH(gap, gaps)
+        *PUSH(lines) = intern_format("%s: %s", or_empty(gap->what), or_empty(gap->reason));
+    return lines;
+}
+
+static struct names copy_of(struct names names)
+{
+    struct names copy = {0};
+    EACH(name, names)
+        *PUSH(copy) = or_empty(*name);
+    return copy;
+}
+
+struct remarks remarks_of(const struct result *result)
+{
+    const struct summary *summary = &result->summary;
+    struct names faults = {0};
+    EACH(fault, summary->faults)
+        *PUSH(faults) = fault_text(fault);
+    return (struct remarks){{{"From A to B", copy_of(result->changes)},
+                             {"Hosts differ", copy_of(result->differences)},
+                             {"Port errors during the run", copy_of(summary->counters)},
+                             {"Notes", copy_of(result->events.notes)},
+                             {"Waived", gap_lines(summary->coverage.waived)},
+                             {"Not proven", gap_lines(summary->coverage.unmet)},
+                             {"Faulty ports", faults},
+                             {"Findings", copy_of(summary->findings)}}};
+}
+
+void remarks_free(struct remarks *remarks)
+{
+    for (size_t i = 0; i < REMARK_COUNT; i++)
+        free(remarks->at[i].lines.at);
+}
+
+bool verdict_is_the_runs_own(const struct result *result)
+{
+    const enum verdict verdict = result->summary.verdict;
+    struct counts counts = result->summary.counts;
+    if (verdict == VERDICT_UNJUDGED)
+        return !result->rules.measure_only;
+    return !result->complete || (verdict != VERDICT_PASS && *count_of(&counts, verdict) == 0);
+}

@@ -1,7 +1,7 @@
-/* A record's parts as people read them, for every report that is a table. */
+/* A case's parts as people read them, for every report that is a table. */
 #pragma once
 
-#include "perf/judge/verdict.h"
+#include "perf/model/case.h"
 
 struct cell {
     char text[256];
@@ -23,25 +23,34 @@ struct cells {
 };
 
 /* A comparison's last columns differ from those of a plain run. */
-bool is_comparison(const json_t *header);
 struct cells heading_cells(bool comparison);
-struct cells record_cells(const json_t *record, bool comparison);
-/* The same for one of a result's "groups". */
+struct cells case_cells(const struct case_result *c, bool comparison);
+/* One of its flows, in the same columns. */
+struct cells flow_cells(const struct case_result *c, const struct flow *flow, bool comparison);
 struct cells group_heading_cells(void);
-struct cells group_cells(const json_t *group);
+struct cells group_cells(const struct group_summary *group);
 
-struct cell path_cell(const json_t *record);
-struct cell figure_cell(const json_t *value, const json_t *record);
+struct cell path_cell(enum transport transport, const char *tl, const char *device);
+struct cell figure_cell(double value, enum metric metric);
 
 /* Name, path, size and ranks, which tell a case from the others of its run. The caller frees it. */
-char *case_title(const json_t *record);
+char *case_title(const struct case_result *c);
 /* The kind of part and its name. The caller frees it. */
-char *suspect_title(const json_t *suspect);
+char *suspect_title(const struct suspect *suspect);
 /* Such as "45 pass, 32 skip", and whether the run is incomplete. The caller frees it. */
-char *counts_text(const json_t *result);
+char *counts_text(const struct result *result);
 
-/* The members of a result that are lists of sentences, with their headings. Ends with a NULL key.
- */
-extern const struct remark {
-    const char *key, *title;
-} remarks[];
+/* A result's lists of sentences, with their headings. */
+#define REMARK_COUNT 8
+struct remarks {
+    struct remark {
+        const char *title;
+        struct names lines;
+    } at[REMARK_COUNT];
+};
+
+struct remarks remarks_of(const struct result *result);
+void remarks_free(struct remarks *remarks);
+
+/* Whether the run has not passed for a reason that none of its cases shows. */
+bool verdict_is_the_runs_own(const struct result *result);

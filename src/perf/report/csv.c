@@ -1,70 +1,74 @@
-/* A line for each case, with figures in base units. */
-#include "perf/base/alloc.h"
+/* A line for each case, with figures in base units. The first also has the run's scope. */
 #include "perf/base/text.h"
 #include "perf/report/cells.h"
 #include "perf/report/formats.h"
 
-#define WHOLE (-2)
-#define LAST (-1)
+#include <math.h>
 
-static const struct {
-    const char *heading, *key;
-    int index;
-} columns[] = {
-    {"name", "name", WHOLE},
-    {"transport", "transport", WHOLE},
-    {"tl", "tl", WHOLE},
-    {"device", "device", WHOLE},
-    {"size", "size", WHOLE},
-    {"host", "hosts", 0},
-    {"peer_host", "hosts", LAST},
-    {"rank", "ranks", 0},
-    {"peer_rank", "ranks", LAST},
-    {"lap", "lap", WHOLE},
-    {"metric", "metric", WHOLE},
-    {"value", "value", WHOLE},
-    {"low", "interval", 0},
-    {"high", "interval", 1},
-    {"min", "min", WHOLE},
-    {"max", "max", WHOLE},
-    {"slowdown", "slowdown", WHOLE},
-    {"slowdown_low", "slowdown_interval", 0},
-    {"slowdown_high", "slowdown_interval", 1},
-    {"verdict", "verdict", WHOLE},
-    {"reason", "reason", WHOLE},
-};
+#define FIRST_HEADINGS "name,transport,tl,device,size,"
 
-static void csv_head(FILE *out, const struct outcome *outcome)
+static void csv_head(const struct page *page)
 {
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        fprintf(out, "%s%c", columns[i].heading, i + 1 < COUNT_OF(columns) ? ',' : '\n');
+    fputs(FIRST_HEADINGS "host,peer_host,rank,peer_rank,lap,metric,value,low,high,min,max,slowdown,"
+                         "slowdown_low,slowdown_high,verdict,reason,scope\n",
+          page->out);
 }
 
-static void csv_add(FILE *out, const json_t *record)
+static void put_text(const struct page *page, const char *text)
 {
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        const json_t *value = json_object_get(record, columns[i].key);
-        if (columns[i].index != WHOLE)
-            value =
-                json_array_get(value, columns[i].index == LAST ? MAX(json_array_size(value), 2) - 1
-                                                               : (size_t)columns[i].index);
-        if (json_is_string(value))
-            put_csv_text(out, json_string_value(value));
-        else if (json_is_number(value))
-            put_json(out, value);
-        fputc(i + 1 < COUNT_OF(columns) ? ',' : '\n', out);
+    put_csv_text(page->out, or_empty(text));
+    putc_unlocked(',', page->out);
+}
+
+static void put_whole(const struct page *page, int64_t number, bool shown)
+{
+    if (shown)
+        fprintf(page->out, "%lld", (long long)number);
+    putc_unlocked(',', page->out);
+}
+
+static void csv_add(const struct page *page, const struct case_result *c)
+{
+    const struct flow *total = &c->total;
+    const double figures[] = {
+        total->value, total->interval.low, total->interval.high,     total->min,
+        total->max,   c->slowdown,         c->slowdown_interval.low, c->slowdown_interval.high};
+    const bool paired = total->hosts.count > 1;
+    put_text(page, c->name);
+    put_text(page, transport_names[c->transport]);
+    put_text(page, total->tl);
+    put_text(page, total->device);
+    put_whole(page, c->size, true);
+    put_text(page, flow_host(total, 0));
+    put_text(page, paired ? flow_host(total, 1) : NULL);
+    put_whole(page, flow_rank(total, 0), total->ranks.count > 0);
+    put_whole(page, flow_rank(total, 1), paired);
+    put_whole(page, c->lap, c->lap > 0);
+    put_text(page, metric_names[c->metric]);
+    g_string_truncate(page->text, 0);
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        if (isfinite(figures[i]))
+            append_real(page->text, figures[i]);
+        g_string_append_c(page->text, ',');
     }
+    fputs(page->text->str, page->out);
+    put_text(page, verdict_names[total->verdict]);
+    put_text(page, total->reason);
+    put_csv_text(page->out, page->cases ? "" : or_empty(page->result->summary.scope));
+    putc_unlocked('\n', page->out);
 }
 
-/* A table of passing cases must not stand for a run that broke off. */
-static void csv_tail(FILE *out, const struct outcome *outcome)
+/* A table of passing cases must not stand for a run that did not pass. */
+static void csv_tail(const struct page *page)
 {
-    char *counts = counts_text(outcome->result);
-    json_auto_t *run =
-        json_pack("{ss ss ss}", "name", "the run", "verdict", "error", "reason", counts);
-    if (!get_flag(outcome->result, "complete"))
-        csv_add(out, run);
-    free(counts);
+    const struct summary *summary = &page->result->summary;
+    g_autofree char *counts = counts_text(page->result);
+    if (!verdict_is_the_runs_own(page->result))
+        return;
+    fprintf(page->out, "the run,,,,,,,,,,,,,,,,,,,%s,", verdict_names[summary->verdict]);
+    put_text(page, counts);
+    put_csv_text(page->out, or_empty(summary->scope));
+    fputc('\n', page->out);
 }
 
-const struct writer csv_writer = {csv_head, csv_add, csv_tail};
+const struct writer csv_writer = {FIRST_HEADINGS, csv_head, csv_add, csv_tail};

@@ -1,40 +1,51 @@
 #include "perf/report/digest.h"
 
-#include "perf/base/alloc.h"
 #include "perf/report/cells.h"
 
-void digest_start(struct digest *digest)
+struct digest digest_start(const struct counts *counts)
 {
-    *digest = (struct digest){json_array(), json_array(), .skips = json_object(),
-                              .regions = json_array()};
+    return (struct digest){.trouble_count =
+                               (size_t)(counts->fail + counts->error + counts->inconclusive),
+                           .other_count = (size_t)(counts->pass + counts->unjudged),
+                           .skip_numbers = g_hash_table_new(NULL, NULL)};
 }
 
-void digest_add(struct digest *digest, json_t *record)
+bool digest_wants(const struct digest *digest, enum verdict verdict)
 {
-    const enum verdict verdict = record_verdict(record);
-    if (json_object_get(record, "offset") && json_array_size(digest->regions) < DIGEST_MAX)
-        json_array_append(digest->regions, record);
-    if (verdict == VERDICT_SKIP) {
-        char *key = xformat("%s: %s", path_cell(record).text, get_text(record, "reason"));
-        if (json_object_get(digest->skips, key) || json_object_size(digest->skips) < DIGEST_MAX) {
-            json_t *names = get_or_make(digest->skips, key, json_array);
-            if (json_array_size(names) < DIGEST_MAX)
-                append_once(names, json_object_get(record, "name"));
-        }
-        free(key);
-    } else if (is_trouble(verdict)) {
-        if (digest->trouble_count++ < DIGEST_MAX)
-            json_array_append(digest->troubles, record);
-    } else if (digest->other_count++ < DIGEST_MAX) {
-        json_array_append(digest->others, record);
+    return (verdict == VERDICT_SKIP ? digest->skips.count
+            : is_trouble(verdict)   ? digest->troubles.count
+                                    : digest->others.count) < DIGEST_MAX;
+}
+
+void digest_add(struct digest *digest, const struct case_result *c)
+{
+    const struct flow *total = &c->total;
+    if (!digest_wants(digest, total->verdict))
+        return;
+    if (c->offset.known && digest->regions.count < DIGEST_MAX)
+        record_copy(case_result_record(), PUSH(digest->regions), c);
+    if (total->verdict != VERDICT_SKIP) {
+        struct case_result_list *list =
+            is_trouble(total->verdict) ? &digest->troubles : &digest->others;
+        record_copy(case_result_record(), PUSH(*list), c);
+        return;
     }
+    const char *why = intern_format(
+        "%s: %s", path_cell(c->transport, total->tl, total->device).text, or_empty(total->reason));
+    const size_t number = number_of(digest->skip_numbers, why);
+    if (number == digest->skips.count)
+        *PUSH(digest->skips) = (struct skipped){why};
+    if (digest->skips.at[number].rows.count < DIGEST_MAX)
+        names_add(&digest->skips.at[number].rows, c->name);
 }
 
 void digest_free(struct digest *digest)
 {
-    json_decref(digest->troubles);
-    json_decref(digest->others);
-    json_decref(digest->skips);
-    json_decref(digest->regions);
-    *digest = (struct digest){0};
+    case_result_list_clear(&digest->troubles);
+    case_result_list_clear(&digest->others);
+    case_result_list_clear(&digest->regions);
+    EACH(skipped, digest->skips)
+        free(skipped->rows.at);
+    free(digest->skips.at);
+    g_hash_table_unref(digest->skip_numbers);
 }

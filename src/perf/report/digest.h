@@ -1,18 +1,25 @@
 /* As much of a run as a person will read: some cases in full, and the rest counted. */
 #pragma once
 
-#include "perf/base/json.h"
+#include "perf/model/case.h"
 
 #define DIGEST_MAX 3000
 
 struct digest {
-    json_t *troubles; /* the first records that need explaining */
-    json_t *others;   /* the first of the rest, without the skips */
+    struct case_result_list troubles; /* the first cases that need explaining */
+    struct case_result_list others;   /* the first of the rest, without the skips */
     size_t trouble_count, other_count;
-    json_t *skips;   /* row names by path and reason */
-    json_t *regions; /* the records of file regions, for a table of size against offset */
+    struct case_result_list regions; /* of files, for a table of size against offset */
+    LIST_OF(struct skipped {
+        const char *why; /* the path and the reason */
+        struct names rows;
+    })
+    skips;
+    GHashTable *skip_numbers;
 };
 
-void digest_start(struct digest *digest);
-void digest_add(struct digest *digest, json_t *record);
+struct digest digest_start(const struct counts *counts);
+/* Whether it would keep anything of a case with this verdict. */
+bool digest_wants(const struct digest *digest, enum verdict verdict);
+void digest_add(struct digest *digest, const struct case_result *c);
 void digest_free(struct digest *digest);

@@ -1,9 +1,10 @@
-/* The output files. Each is written from the run's cases, one at a time, and then from what is
- * known of them all. */
+/* The output files. Each only renders a result that has been judged. */
 #pragma once
 
-#include "perf/judge/census.h"
+#include "perf/judge/groups.h"
 #include "perf/report/digest.h"
+
+#include <stdio.h>
 
 enum format {
     FORMAT_JSON,
@@ -15,17 +16,22 @@ enum format {
     FORMAT_COUNT
 };
 
-struct outcome {
-    const json_t *result; /* the header with the summary */
-    const struct digest *digest;
-    const struct census *census;
+struct page {
+    FILE *out;
+    const struct result *result;
+    const struct groups *groups;
+    const struct digest *digest; /* whole only for the tail */
+    size_t cases;                /* written so far */
+    GString *text;               /* for the writer's own use */
 };
 
 /* A file is its head, each case, and its tail. Any of the three may be NULL. */
 struct writer {
-    void (*head)(FILE *out, const struct outcome *outcome);
-    void (*add)(FILE *out, const json_t *record);
-    void (*tail)(FILE *out, const struct outcome *outcome);
+    const char *signature; /* stands near the start of each such file */
+    void (*head)(const struct page *page);
+    void (*add)(const struct page *page, const struct case_result *c);
+    void (*tail)(const struct page *page);
 };
 
-extern const struct writer junit_writer, csv_writer, html_writer, markdown_writer;
+extern const struct writer json_writer, junit_writer, csv_writer, html_writer, markdown_writer,
+    drain_writer;

@@ -1,10 +1,12 @@
 /* JUnit XML, in the subset that both Ant's schema and Jenkins's accept. */
 #include "perf/base/text.h"
+#include "perf/model/rails.h"
 #include "perf/report/cells.h"
 #include "perf/report/formats.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#define SUITE "<testsuite name=\"perftest\""
 
 static void put_attribute(FILE *out, const char *name, const char *value)
 {
@@ -13,80 +15,76 @@ static void put_attribute(FILE *out, const char *name, const char *value)
     fputc('"', out);
 }
 
-/* A page that reads only the cases must not show green for a run that is incomplete, or that
- * measured or judged nothing. */
-static bool needs_run_error(const json_t *result)
+/* A page that reads only the cases must not show green for a run that did not pass, so such a run
+ * may get a case of its own. */
+static void junit_head(const struct page *page)
 {
-    const json_t *counts = json_object_get(result, "counts");
-    const enum verdict verdict = record_verdict(result);
-    return !get_flag(result, "complete") ||
-           (verdict == VERDICT_ERROR && !get_int(counts, "error")) ||
-           (verdict == VERDICT_UNJUDGED && !get_flag(result, "measure_only"));
-}
-
-static void junit_head(FILE *out, const struct outcome *outcome)
-{
-    const json_t *result = outcome->result, *counts = json_object_get(result, "counts");
-    const char *host = json_object_iter_key(json_object_iter(json_object_get(result, "hosts")));
-    const long long failures = get_int(counts, "fail");
-    const long long errors =
-        get_int(counts, "error") + get_int(counts, "inconclusive") + needs_run_error(result);
-    const long long skipped = get_int(counts, "skip") + get_int(counts, "unjudged");
+    const struct result *result = page->result;
+    const struct counts *counts = &result->summary.counts;
+    const bool own = verdict_is_the_runs_own(result),
+               failed = result->summary.verdict == VERDICT_FAIL;
+    const char *host = result->hosts.count ? result->hosts.at->name : NULL;
+    const long long failures = counts->fail + (own && failed);
+    const long long errors = counts->error + counts->inconclusive + (own && !failed);
+    const long long skipped = counts->skip + counts->unjudged;
     char started[20] = "1970-01-01T00:00:00";
-    if (strspn(get_text(result, "started"), "0123456789-T:") == sizeof started - 1)
-        memcpy(started, get_text(result, "started"), sizeof started - 1);
-    fprintf(out,
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite "
-            "name=\"perftest\" package=\"perftest\" id=\"0\" "
+    if (strspn(or_empty(result->started), "0123456789-T:") == sizeof started - 1)
+        memcpy(started, result->started, sizeof started - 1);
+    fprintf(page->out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n" SUITE
+            " package=\"perftest\" id=\"0\" "
             "tests=\"%lld\" failures=\"%lld\" errors=\"%lld\" skipped=\"%lld\" time=\"%.3f\" "
             "timestamp=\"%s\"",
-            get_int(counts, "pass") + failures + errors + skipped, failures, errors, skipped,
-            get_real(result, "seconds"), started);
-    put_attribute(out, "hostname", host && *host ? host : "unknown");
-    fprintf(out, ">\n<properties><property name=\"verdict\" value=\"%s\"/><property name=\"scope\"",
-            verdict_names[record_verdict(result)]);
-    put_attribute(out, "value", get_text(result, "scope"));
-    fputs("/></properties>\n", out);
+            counts->pass + failures + errors + skipped, failures, errors, skipped, result->seconds,
+            started);
+    put_attribute(page->out, "hostname", host ? host : "unknown");
+    fprintf(page->out,
+            ">\n<properties><property name=\"verdict\" value=\"%s\"/><property name=\"scope\"",
+            verdict_names[result->summary.verdict]);
+    put_attribute(page->out, "value", or_empty(result->summary.scope));
+    fputs("/></properties>\n", page->out);
 }
 
-static void junit_add(FILE *out, const json_t *record)
+static void put_case(FILE *out, const char *name, const char *class, double seconds,
+                     enum verdict verdict, const char *message, const char *body)
 {
-    const enum verdict verdict = record_verdict(record);
     const char *element = verdict == VERDICT_FAIL ? "failure"
                           : is_trouble(verdict)   ? "error"
                                                   : "skipped";
-    char *title = case_title(record);
     fputs("<testcase", out);
-    put_attribute(out, "name", title);
-    put_attribute(out, "classname", get_text(record, "transport"));
-    fprintf(out, " time=\"%.3f\">", get_real(record, "seconds"));
-    free(title);
+    put_attribute(out, "name", name);
+    put_attribute(out, "classname", class);
+    fprintf(out, " time=\"%.3f\">", seconds);
     if (verdict != VERDICT_PASS) {
         fprintf(out, "<%s", element);
         if (is_trouble(verdict))
             put_attribute(out, "type", verdict_names[verdict]);
-        put_attribute(out, "message",
-                      *get_text(record, "reason") ? get_text(record, "reason")
-                                                  : verdict_names[verdict]);
+        put_attribute(out, "message", message ? message : verdict_names[verdict]);
         fputc('>', out);
-        if (is_trouble(verdict))
-            put_markup_text(out, get_text(record, "repeat"));
+        put_markup_text(out, is_trouble(verdict) ? or_empty(body) : "");
         fprintf(out, "</%s>", element);
     }
     fputs("</testcase>\n", out);
 }
 
-static void junit_tail(FILE *out, const struct outcome *outcome)
+static void junit_add(const struct page *page, const struct case_result *c)
 {
-    char *counts = counts_text(outcome->result);
-    if (needs_run_error(outcome->result))
-        fprintf(
-            out,
-            "<testcase name=\"the run\" classname=\"perftest\" time=\"0\"><error type=\"error\" "
-            "message=\"no verdict: %s\"/></testcase>\n",
-            counts);
-    fputs("<system-out/>\n<system-err/>\n</testsuite>\n</testsuites>\n", out);
-    free(counts);
+    g_autofree char *title = case_title(c);
+    put_case(page->out, title, transport_names[c->transport], c->seconds, c->total.verdict,
+             c->total.reason, c->repeat);
 }
 
-const struct writer junit_writer = {junit_head, junit_add, junit_tail};
+static void junit_tail(const struct page *page)
+{
+    const struct summary *summary = &page->result->summary;
+    const bool failed = summary->verdict == VERDICT_FAIL;
+    g_autofree char *counts = counts_text(page->result);
+    g_autofree char *message =
+        xformat("%s: %s (%s)", failed ? "fail" : "no verdict", counts, or_empty(summary->scope));
+    if (verdict_is_the_runs_own(page->result))
+        put_case(page->out, "the run", "perftest", 0, failed ? VERDICT_FAIL : VERDICT_ERROR,
+                 message, summary->faults.count ? fault_text(summary->faults.at) : NULL);
+    fputs("<system-out/>\n<system-err/>\n</testsuite>\n</testsuites>\n", page->out);
+}
+
+const struct writer junit_writer = {SUITE, junit_head, junit_add, junit_tail};

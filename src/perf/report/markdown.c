@@ -1,11 +1,12 @@
 /* A summary that fits a pull request's comment. */
-#include "perf/base/alloc.h"
+#include "perf/judge/judge.h"
 #include "perf/report/cells.h"
 #include "perf/report/formats.h"
 
 #include <ctype.h>
 #include <string.h>
 
+#define TITLE "## perftest: "
 #define ROWS_SHOWN 100
 #define ITEMS_SHOWN 20
 
@@ -40,89 +41,87 @@ static void put_rest(FILE *out, size_t shown, size_t count)
         fprintf(out, "\nAnd %zu more.\n", count - shown);
 }
 
-static void put_records(FILE *out, const json_t *records, size_t count, size_t most,
-                        bool comparison)
+static void put_cases(FILE *out, struct case_result_list cases, size_t count, size_t most,
+                      bool comparison)
 {
     put_heading(out, heading_cells(comparison), "VERDICT");
-    for (size_t i = 0; i < MIN(json_array_size(records), most); i++)
-        put_row(out, record_cells(json_array_get(records, i), comparison),
-                verdict_names[record_verdict(json_array_get(records, i))]);
+    for (size_t i = 0; i < MIN(cases.count, most); i++)
+        put_row(out, case_cells(&cases.at[i], comparison),
+                verdict_names[cases.at[i].total.verdict]);
     put_rest(out, most, count);
 }
 
-static void put_reasons(FILE *out, const json_t *items, char *(*title_of)(const json_t *))
+/* Takes over `title`. */
+static void put_reason(FILE *out, char *title, const char *reason)
 {
+    fputs("- **", out);
+    put_text(out, title);
+    fputs("**: ", out);
+    put_text(out, or_empty(reason));
     fputc('\n', out);
-    for (size_t i = 0; i < MIN(json_array_size(items), ITEMS_SHOWN); i++) {
-        char *title = title_of(json_array_get(items, i));
-        fputs("- **", out);
-        put_text(out, title);
-        fputs("**: ", out);
-        put_text(out, get_text(json_array_get(items, i), "reason"));
-        fputc('\n', out);
-        free(title);
-    }
+    free(title);
 }
 
-static void put_remarks(FILE *out, const json_t *result)
+static void put_remarks(FILE *out, const struct result *result)
 {
-    for (const struct remark *remark = remarks; remark->key; remark++) {
-        const json_t *lines = json_object_get(result, remark->key);
-        if (json_array_size(lines) > 0)
+    struct remarks remarks = remarks_of(result);
+    for (const struct remark *remark = remarks.at; remark < remarks.at + REMARK_COUNT; remark++) {
+        if (remark->lines.count > 0)
             fprintf(out, "\n### %s\n\n", remark->title);
-        for (size_t i = 0; i < MIN(json_array_size(lines), ITEMS_SHOWN); i++) {
+        for (size_t i = 0; i < MIN(remark->lines.count, ITEMS_SHOWN); i++) {
             fputs("- ", out);
-            put_text(out, text_at(lines, i));
+            put_text(out, remark->lines.at[i]);
             fputc('\n', out);
         }
-        put_rest(out, ITEMS_SHOWN, json_array_size(lines));
+        put_rest(out, ITEMS_SHOWN, remark->lines.count);
     }
+    remarks_free(&remarks);
 }
 
-static void put_others(FILE *out, const struct outcome *outcome)
+static void put_others(const struct page *page)
 {
-    const json_t *groups = json_object_get(outcome->result, "groups");
-    const struct digest *digest = outcome->digest;
-    const bool grouped = digest->other_count > ROWS_SHOWN && json_array_size(groups) > 0;
-    fprintf(out, "\n<details><summary>%s</summary>\n",
+    const struct group_summary_list groups = page->result->summary.groups;
+    const struct digest *digest = page->digest;
+    const bool grouped = digest->other_count > ROWS_SHOWN && groups.count > 0;
+    fprintf(page->out, "\n<details><summary>%s</summary>\n",
             grouped                 ? "All cases, by test"
             : digest->trouble_count ? "The other cases"
                                     : "The cases");
     if (grouped) {
-        put_heading(out, group_heading_cells(), "");
-        for (size_t i = 0; i < MIN(json_array_size(groups), ROWS_SHOWN); i++)
-            put_row(out, group_cells(json_array_get(groups, i)), "");
-        put_rest(out, ROWS_SHOWN, json_array_size(groups));
+        put_heading(page->out, group_heading_cells(), "");
+        for (size_t i = 0; i < MIN(groups.count, ROWS_SHOWN); i++)
+            put_row(page->out, group_cells(&groups.at[i]), "");
+        put_rest(page->out, ROWS_SHOWN, groups.count);
     } else {
-        put_records(out, digest->others, digest->other_count, ROWS_SHOWN,
-                    is_comparison(outcome->result));
+        put_cases(page->out, digest->others, digest->other_count, ROWS_SHOWN,
+                  is_comparison(page->result));
     }
-    fputs("\n</details>\n", out);
+    fputs("\n</details>\n", page->out);
 }
 
-static void markdown_head(FILE *out, const struct outcome *outcome)
+static void markdown_tail(const struct page *page)
 {
-    const json_t *result = outcome->result, *suspects = json_object_get(result, "suspects");
-    const struct digest *digest = outcome->digest;
-    char *counts = counts_text(result);
-    fprintf(out, "## perftest: %s\n\n%s (", verdict_names[record_verdict(result)], counts);
-    put_text(out, get_text(result, "scope"));
-    fputs(")\n", out);
-    free(counts);
-    if (json_array_size(suspects) > 0) {
-        fputs("\n### Suspects\n", out);
-        put_reasons(out, suspects, suspect_title);
-        put_rest(out, ITEMS_SHOWN, json_array_size(suspects));
-    }
+    const struct summary *summary = &page->result->summary;
+    const struct digest *digest = page->digest;
+    FILE *out = page->out;
+    g_autofree char *counts = counts_text(page->result);
+    fprintf(out, TITLE "%s\n\n%s (", verdict_names[summary->verdict], counts);
+    put_text(out, or_empty(summary->scope));
+    fputs(summary->suspects.count ? ")\n\n### Suspects\n\n" : ")\n", out);
+    for (size_t i = 0; i < MIN(summary->suspects.count, ITEMS_SHOWN); i++)
+        put_reason(out, suspect_title(&summary->suspects.at[i]), summary->suspects.at[i].reason);
+    put_rest(out, ITEMS_SHOWN, summary->suspects.count);
     if (digest->trouble_count > 0) {
         fputs("\n### Did not pass\n", out);
-        put_records(out, digest->troubles, digest->trouble_count, ITEMS_SHOWN,
-                    is_comparison(result));
-        put_reasons(out, digest->troubles, case_title);
+        put_cases(out, digest->troubles, digest->trouble_count, ITEMS_SHOWN,
+                  is_comparison(page->result));
+        fputc('\n', out);
     }
-    put_remarks(out, result);
+    for (size_t i = 0; i < MIN(digest->troubles.count, ITEMS_SHOWN); i++)
+        put_reason(out, case_title(&digest->troubles.at[i]), digest->troubles.at[i].total.reason);
+    put_remarks(out, page->result);
     if (digest->other_count > 0)
-        put_others(out, outcome);
+        put_others(page);
 }
 
-const struct writer markdown_writer = {markdown_head};
+const struct writer markdown_writer = {TITLE, .tail = markdown_tail};

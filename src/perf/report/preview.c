@@ -1,7 +1,5 @@
 #include "perf/report/preview.h"
 
-#include "perf/base/alloc.h"
-
 #define STEPS_SHOWN 32
 #define PAIRS_SHOWN 16
 
@@ -25,20 +23,21 @@ static void print_steps(FILE *out, const struct cluster *cluster, const struct p
     fputs(steps > STEPS_SHOWN ? "\n  ...\n\n" : "\n\n", out);
 }
 
-void preview_print(FILE *out, const struct plan *plan, const struct pairs *pairs,
-                   const struct planned *cases, size_t count, double expected_s)
+void preview_print(FILE *out, const struct plan *plan, struct planned_cases cases,
+                   double expected_s)
 {
     struct {
         size_t cases, blocked;
         const char *obstacle;
     } *rows = xcalloc(plan->spec->count, sizeof *rows);
-    for (const struct planned *planned = cases; planned < cases + count; planned++) {
+    EACH(planned, cases) {
+        const struct path *blocked = case_obstacle(planned);
         rows[planned->row->number].cases++;
-        rows[planned->row->number].blocked += planned->path.obstacle != NULL;
-        if (planned->path.obstacle)
-            rows[planned->row->number].obstacle = planned->path.obstacle;
+        rows[planned->row->number].blocked += blocked != NULL;
+        if (blocked)
+            rows[planned->row->number].obstacle = blocked->obstacle;
     }
-    print_steps(out, plan->cluster, pairs);
+    print_steps(out, plan->cluster, plan->pairs);
     for (size_t i = 0; i < plan->spec->count; i++) {
         fprintf(out, "  %-28s %7zu cases", plan->spec->rows[i].test.name, rows[i].cases);
         if (rows[i].blocked)
@@ -48,7 +47,7 @@ void preview_print(FILE *out, const struct plan *plan, const struct pairs *pairs
     fprintf(out,
             "\n%zu cases on %zu hosts. Expected time: about %.0f %s, and more for close calls and "
             "retests. Nothing was run.\n",
-            count, plan->cluster->host_count,
+            cases.count, plan->cluster->hosts.count,
             expected_s < 300 ? MAX(expected_s, 1) : expected_s / 60,
             expected_s < 300 ? "s" : "min");
     free(rows);

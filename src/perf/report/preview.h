@@ -5,5 +5,6 @@
 
 #include <stdio.h>
 
-void preview_print(FILE *out, const struct plan *plan, const struct pairs *pairs,
-                   const struct planned *cases, size_t count, double expected_s);
+/* `cases` are those of the plan that are still to run. */
+void preview_print(FILE *out, const struct plan *plan, struct planned_cases cases,
+                   double expected_s);

@@ -1,55 +1,17 @@
 #include "perf/report/reports.h"
 
-#include "perf/base/alloc.h"
-#include "perf/judge/suspects.h"
-#include "perf/report/summary.h"
+#include "config.h"
 #include "perf/report/terminal.h"
+#include "perf/store/output.h"
 
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-static void json_head(FILE *out, const struct outcome *outcome)
-{
-    static const char *const leading[] = {"version", "tool",   "verdict", "complete",
-                                          "scope",   "counts", "suspects"};
-    json_auto_t *members = json_object();
-    const char *key;
-    json_t *value;
-    for (size_t i = 0; i < COUNT_OF(leading); i++)
-        json_object_set(members, leading[i], json_object_get(outcome->result, leading[i]));
-    json_object_update(members, (json_t *)outcome->result);
-    fputc('{', out);
-    json_object_foreach(members, key, value) {
-        json_auto_t *name = json_string(key);
-        put_json(out, name);
-        fputs(": ", out);
-        put_json(out, value);
-        fputs(",\n ", out);
-    }
-    fputs("\"results\": [", out);
-}
-
-static void json_tail(FILE *out, const struct outcome *outcome)
-{
-    fputs("\n ]}\n", out);
-}
-
-static void drain_head(FILE *out, const struct outcome *outcome)
-{
-    const json_t *hosts = json_object_get(outcome->result, "drain");
-    for (size_t i = 0; i < json_array_size(hosts); i++)
-        fprintf(out, "%s\n", text_at(hosts, i));
-}
-
-/* The JSON file's cases are the journal's lines. */
 static const struct writer *const writers[FORMAT_COUNT] = {
-    &(struct writer){json_head, NULL, json_tail},
-    &junit_writer,
-    &csv_writer,
-    &html_writer,
-    &markdown_writer,
-    &(struct writer){drain_head}};
+    &json_writer, &junit_writer, &csv_writer, &html_writer, &markdown_writer, &drain_writer};
 
-bool reports_check(const struct reports *reports, const json_t *inputs, struct err *err)
+bool reports_check(const struct reports *reports, struct names inputs, struct err *err)
 {
     for (enum format format = 0; format < FORMAT_COUNT; format++) {
         const char *path = reports->paths[format];
@@ -62,208 +24,160 @@ bool reports_check(const struct reports *reports, const json_t *inputs, struct e
     return true;
 }
 
-bool reports_open(struct reports *reports, struct err *err)
+/* The files of one result, while they are being written. */
+struct files {
+    struct output outputs[FORMAT_COUNT];
+    struct page pages[FORMAT_COUNT];
+    struct digest digest;
+    bool per_case; /* some file has a line for each */
+    bool failed;
+};
+
+static void open_files(struct files *files, const char *const *paths, const struct result *result,
+                       const struct groups *groups, struct err *err)
 {
-    const char *json = reports->paths[FORMAT_JSON];
-    reports->tally = (struct tally){.incomplete = true,
-                                    .measure_only = get_flag(reports->result, "measure_only")};
-    reports->amendments = json_object();
-    census_start(&reports->census);
-    digest_start(&reports->digest);
-    /* Only where there is a fleet can blame amend a case, and so need the cases again. */
-    const bool kept = json || (reports->blames && get_int(reports->result, "rank_count") != 2);
+    *files = (struct files){.digest = digest_start(&result->summary.counts)};
     for (enum format format = 0; format < FORMAT_COUNT; format++) {
-        if (!reports->paths[format] || !writers[format]->add)
+        struct page *page = &files->pages[format];
+        if (!paths[format])
             continue;
-        if (!(reports->bodies[format] = tmpfile()))
-            return fail(err, "cannot make a temporary file: %m");
-    }
-    if (kept &&
-        !journal_open(&reports->journal, reports->running ? json : NULL, reports->result, err))
-        return false;
-    if (!reports->silent && !reports->running)
-        table_start(&reports->table, stdout, reports->result, terminal_is_watched());
-    return true;
-}
-
-static void add_to_bodies(struct reports *reports, const json_t *record)
-{
-    for (enum format format = 0; format < FORMAT_COUNT; format++)
-        if (reports->bodies[format])
-            writers[format]->add(reports->bodies[format], record);
-}
-
-bool reports_add(struct reports *reports, json_t *record, struct err *err)
-{
-    tally_add(&reports->tally, record);
-    census_add(&reports->census, record);
-    digest_add(&reports->digest, record);
-    add_to_bodies(reports, record);
-    if (reports->table.out)
-        table_add(&reports->table, record);
-    return !reports->journal.file || journal_append(&reports->journal, record, err);
-}
-
-void reports_note(struct reports *reports, json_t *text)
-{
-    append_once(get_or_make(reports->result, "notes", json_array), text);
-    json_decref(text);
-}
-
-static void amend(struct reports *reports, const struct group *group, struct sample *sample)
-{
-    struct err why;
-    census_explain(group, sample, &why);
-    json_object_setn_new_nocheck(reports->amendments, (const char *)&sample->number,
-                                 sizeof sample->number, json_string(why.text));
-    reports->tally.counts[sample->verdict]--;
-    reports->tally.counts[VERDICT_FAIL]++;
-    if (sample->verdict == VERDICT_UNJUDGED && !group->within_host) {
-        reports->tally.unjudged_across_hosts--;
-        reports->tally.judged_across_hosts++;
-    }
-    sample->verdict = VERDICT_FAIL;
-}
-
-void reports_blame(struct reports *reports, const struct topology *topology, enum trust trust)
-{
-    struct census *census = &reports->census;
-    census_rank(census);
-    struct blame blame = blame_find(census, topology, trust);
-    json_auto_t *suspects = suspects_make(&blame, census, topology);
-    json_array_extend(get_or_make(reports->result, "suspects", json_array), suspects);
-    if (blame.uniform_groups > 0)
-        reports_note(reports,
-                     json_string("a test was bad everywhere, so no one part is to blame: check the "
-                                 "limit, the contract, and what all hosts share"));
-    blame_free(&blame);
-    for (struct group *group = census->groups; group < census->groups + census->group_count;
-         group++)
-        for (struct sample *sample = group->samples; sample < group->samples + group->count;
-             sample++)
-            if (reports->journal.file && sample->outlier && sample->explained && !sample->retest &&
-                sample->verdict != VERDICT_FAIL && sample->verdict != VERDICT_ERROR)
-                amend(reports, group, sample);
-}
-
-/* Copies the journal's cases to `json`, which may be NULL. If any was amended, the digest and the
- * other formats' cases are made again too. */
-static bool replay(struct reports *reports, FILE *json, struct err *err)
-{
-    const bool amended = json_object_size(reports->amendments) > 0;
-    char *line = NULL;
-    size_t room = 0;
-    uint32_t number = 0;
-    if (amended) {
-        digest_free(&reports->digest);
-        digest_start(&reports->digest);
-        for (enum format format = 0; format < FORMAT_COUNT; format++)
-            if (reports->bodies[format])
-                rewind(reports->bodies[format]);
-    }
-    journal_rewind(&reports->journal);
-    for (size_t length; (length = journal_next(&reports->journal, &line, &room)) > 0; number++) {
-        const json_t *reason =
-            json_object_getn(reports->amendments, (const char *)&number, sizeof number);
-        json_auto_t *record = amended ? json_loadb(line, length, 0, NULL) : NULL;
-        if (reason)
-            record_set_verdict(record, VERDICT_FAIL, json_string_value(reason));
-        if (record) {
-            digest_add(&reports->digest, record);
-            add_to_bodies(reports, record);
+        if (!output_open(&files->outputs[format], paths[format], err)) {
+            files->failed = true;
+            continue;
         }
-        if (json)
-            fputs(number ? ",\n  " : "\n  ", json);
-        if (json && reason)
-            put_json(json, record);
-        else if (json)
-            fwrite(line, 1, length, json);
+        *page = (struct page){files->outputs[format].file, result, groups, &files->digest,
+                              .text = g_string_new("")};
+        files->per_case |= writers[format]->add != NULL;
+        if (writers[format]->head)
+            writers[format]->head(page);
     }
-    free(line);
-    return !ferror(reports->journal.file) || fail(err, "cannot read the journal back");
 }
 
-static bool copy_body(FILE *body, FILE *out, struct err *err)
+static void add_to_files(struct files *files, const struct case_result *c)
 {
-    char block[1 << 16];
-    const off_t size = ftello(body);
-    bool ok = fflush(body) == 0 && !ferror(body) && fseeko(body, 0, SEEK_SET) == 0;
-    for (off_t done = 0; ok && done < size; done += (off_t)sizeof block) {
-        const size_t part = (size_t)MIN(size - done, (off_t)sizeof block);
-        ok = fread(block, 1, part, body) == part;
-        fwrite(block, 1, ok ? part : 0, out);
-    }
-    return (ok && fseeko(body, size, SEEK_SET) == 0) ||
-           fail(err, "cannot use a temporary file: %m");
-}
-
-static bool write_file(struct reports *reports, enum format format, bool final, struct err *err)
-{
-    const struct writer *writer = writers[format];
-    const struct outcome outcome = {reports->result, &reports->digest, &reports->census};
-    struct output output;
-    if (!output_open(&output, reports->paths[format], err))
-        return false;
-    writer->head(output.file, &outcome);
-    const bool whole =
-        format == FORMAT_JSON
-            ? !final || replay(reports, output.file, err)
-            : !reports->bodies[format] || copy_body(reports->bodies[format], output.file, err);
-    if (writer->tail)
-        writer->tail(output.file, &outcome);
-    return output_close(&output, whole, err);
-}
-
-static void summarise(struct reports *reports)
-{
-    census_rank(&reports->census);
-    reports->tally.envelope_unmatched =
-        json_array_size(json_object_get(reports->result, "unmatched_envelopes")) > 0;
-    summary_add(reports->result, &reports->tally);
-    json_object_set_new(reports->result, "drain",
-                        suspects_drain(get_or_make(reports->result, "suspects", json_array)));
-    json_object_set_new(reports->result, "groups", census_describe(&reports->census));
-}
-
-bool reports_publish(struct reports *reports, struct err *err)
-{
-    summarise(reports);
-    bool ok = journal_publish(&reports->journal, err);
-    /* An empty drain list would say that all is well. */
-    for (enum format format = 0; ok && format < FORMAT_DRAIN; format++)
-        ok = !reports->paths[format] || write_file(reports, format, false, err);
-    if (ok && !reports->silent) {
-        table_start(&reports->table, stdout, reports->result, terminal_is_watched());
-        reports->table.done = reports->census.records;
-    }
-    return ok;
-}
-
-/* The result is stored first: after a signal, the launcher leaves little time. One output that
- * cannot be written does not cost the others. */
-bool reports_finish(struct reports *reports, struct err *err)
-{
-    summarise(reports);
-    bool ok = reports->paths[FORMAT_JSON]
-                  ? write_file(reports, FORMAT_JSON, true, err)
-                  : json_object_size(reports->amendments) == 0 || replay(reports, NULL, err);
-    journal_close(&reports->journal, ok);
-    for (enum format format = FORMAT_JSON + 1; format < FORMAT_COUNT; format++)
-        if (reports->paths[format])
-            ok &= write_file(reports, format, true, err);
-    if (reports->table.out)
-        table_finish(&reports->table, reports->result, &reports->digest);
-    return ok;
-}
-
-void reports_free(struct reports *reports)
-{
+    digest_add(&files->digest, c);
     for (enum format format = 0; format < FORMAT_COUNT; format++)
-        if (reports->bodies[format])
-            fclose(reports->bodies[format]);
-    journal_close(&reports->journal, false);
-    census_free(&reports->census);
-    digest_free(&reports->digest);
-    json_decref(reports->amendments);
-    json_decref(reports->result);
+        if (files->pages[format].out && writers[format]->add) {
+            writers[format]->add(&files->pages[format], c);
+            files->pages[format].cases++;
+        }
+}
+
+/* One output that cannot be written does not cost the others. Returns whether it was. */
+static bool close_file(struct files *files, enum format format, struct err *err)
+{
+    struct page *page = &files->pages[format];
+    if (!page->out)
+        return false;
+    if (writers[format]->tail)
+        writers[format]->tail(page);
+    g_string_free(page->text, true);
+    const bool ok = output_close(&files->outputs[format], true, err);
+    files->failed |= !ok;
+    return ok;
+}
+
+static void remove_if_empty(const char *path)
+{
+    struct stat file;
+    if (path && lstat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size == 0)
+        unlink(path);
+}
+
+bool reports_publish(const struct reports *reports, struct result *result, struct err *err)
+{
+    struct reports partial = *reports;
+    struct groups none = {0};
+    struct files files;
+    partial.paths[FORMAT_DRAIN] = NULL;
+    remove_if_empty(reports->paths[FORMAT_DRAIN]);
+    open_files(&files, partial.paths, result, &none, err);
+    for (enum format format = 0; format < FORMAT_COUNT; format++)
+        close_file(&files, format, err);
+    digest_free(&files.digest);
+    return !files.failed;
+}
+
+/* An incomplete result is no verdict, and may be resumed. */
+static bool holds_our_verdict(const char *path, enum format format)
+{
+    char start[1024] = "";
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    const bool ours = fread(start, 1, sizeof start - 1, file) > 0 && writers[format]->signature &&
+                      strstr(start, writers[format]->signature);
+    fclose(file);
+    if (!ours || format != FORMAT_JSON)
+        return ours;
+    struct stored stored;
+    const bool complete = stored_open(&stored, path, &(struct err){0}) && stored.header.complete;
+    stored_close(&stored);
+    return complete;
+}
+
+void reports_withdraw(const struct reports *reports, struct names inputs)
+{
+    struct result result;
+    struct err unused;
+    record_init(result_record(), &result);
+    result.version = RESULT_VERSION;
+    result.tool = intern(RESULT_TOOL);
+    result.release = intern(PACKAGE_VERSION);
+    result.started = timestamp();
+    result.summary.verdict = VERDICT_ERROR;
+    result.summary.scope = intern("the command did not get as far as a verdict");
+    for (enum format format = 0; format < FORMAT_COUNT; format++) {
+        struct reports one = {0};
+        const char *path = one.paths[format] = reports->paths[format];
+        if (path && output_check(path, inputs, &unused) &&
+            (format == FORMAT_DRAIN || holds_our_verdict(path, format)) &&
+            !reports_publish(&one, &result, &unused))
+            unlink(path); /* the disk is full, and an old verdict must not stand */
+    }
+}
+
+static void add_cases(struct reports *reports, struct files *files, struct judge *judge,
+                      struct stored *cases, bool judging)
+{
+    const bool shows = !reports->silent && !reports->table.out;
+    if (shows)
+        table_start(&reports->table, stdout, judge->result, terminal_is_watched());
+    for (size_t i = 0; i < judge->verdicts.count; i++) {
+        struct case_result c;
+        if (!files->per_case && !(shows && !reports->table.brief) &&
+            !digest_wants(&files->digest, judge->verdicts.at[i]))
+            continue;
+        stored_reread(cases, i, &c);
+        if (judging) {
+            judge_case(judge, &c);
+            judge_amend(judge, i, &c);
+        }
+        add_to_files(files, &c);
+        if (shows)
+            table_add(&reports->table, &c);
+        case_result_clear(&c);
+    }
+}
+
+/* The result is stored first: after a signal, the launcher leaves little time. */
+bool reports_write(struct reports *reports, struct judge *judge, struct stored *cases, bool judging,
+                   struct err *err)
+{
+    struct summary *summary = &judge->result->summary;
+    struct files files;
+    open_files(&files, reports->paths, judge->result, &judge->groups, err);
+    add_cases(reports, &files, judge, cases, judging);
+    reports->stored = close_file(&files, FORMAT_JSON, err) || !reports->paths[FORMAT_JSON];
+    for (enum format format = FORMAT_JSON + 1; format < FORMAT_COUNT; format++)
+        close_file(&files, format, err);
+    if (files.failed && summary->verdict != VERDICT_FAIL) {
+        summary->verdict = VERDICT_ERROR;
+        summary->scope = intern_format("%s; %s", err->text, or_empty(summary->scope));
+    }
+    if (reports->table.out)
+        table_finish(&reports->table, judge->result, &files.digest);
+    digest_free(&files.digest);
+    reports->failed = files.failed;
+    return !files.failed;
 }

@@ -1,43 +1,34 @@
-/* Where every command that has results sends them: to stdout and to each output file. */
+/* Where every command that has a result sends it: to stdout and to each output file. */
 #pragma once
 
-#include "perf/judge/blame.h"
+#include "perf/judge/judge.h"
 #include "perf/report/formats.h"
-#include "perf/report/journal.h"
 #include "perf/report/table.h"
+#include "perf/store/stored.h"
 
 /* Start from zeroes, and set the members above the gap. */
 struct reports {
     const char *paths[FORMAT_COUNT]; /* NULL for those that are not wanted */
-    json_t *result;                  /* the header, which the summary joins; ours to release */
     bool silent;                     /* nothing goes to stdout */
-    bool running; /* the cases are being measured, so a crash must not lose them */
-    bool blames;  /* reports_blame() will be called */
 
-    struct tally tally;
-    struct census census;
-    struct digest digest;
-    struct table table;
-    struct journal journal;
-    FILE *bodies[FORMAT_COUNT]; /* what each format has made of the cases so far */
-    json_t *amendments;         /* why each outlier fails, by its number in the run */
+    struct table table; /* a run starts it, and gives it each case as it finishes */
+    bool stored;        /* the JSON file is in place, or none is wanted */
+    bool failed;        /* some file could not be written */
 };
 
-/* Refuses outputs that would replace one of `inputs`, an array of paths, or each other. */
-bool reports_check(const struct reports *reports, const json_t *inputs, struct err *err);
+/* Refuses outputs that would replace one of `inputs`, or each other. */
+bool reports_check(const struct reports *reports, struct names inputs, struct err *err);
 
-bool reports_open(struct reports *reports, struct err *err);
-/* Before the first case is measured: makes every output say that the run is incomplete. */
-bool reports_publish(struct reports *reports, struct err *err);
-bool reports_add(struct reports *reports, json_t *record, struct err *err);
+/* Makes every output say what a result without cases does, which is that it is incomplete. There is
+ * no drain list, since an empty one would say that all is well. */
+bool reports_publish(const struct reports *reports, struct result *result, struct err *err);
 
-/* After the last case: names the suspects, and fails the outliers that they explain. */
-void reports_blame(struct reports *reports, const struct topology *topology, enum trust trust);
+/* Before anything else can fail: makes each output that an earlier command left say that this one
+ * gave no verdict. It spares `inputs`, what is not ours, and a result that can be resumed. */
+void reports_withdraw(const struct reports *reports, struct names inputs);
 
-/* Writes the files, and then the end of the table. `tally.incomplete` must be right by now. */
-bool reports_finish(struct reports *reports, struct err *err);
-
-/* Takes over `text`, a string. */
-void reports_note(struct reports *reports, json_t *text);
-
-void reports_free(struct reports *reports);
+/* Writes the files and the end of the table, for a judge that has concluded on the stored cases.
+ * Unless `judging`, each case is shown as it was stored. If a file cannot be written, the verdict
+ * becomes an error. */
+bool reports_write(struct reports *reports, struct judge *judge, struct stored *cases, bool judging,
+                   struct err *err);

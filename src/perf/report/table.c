@@ -1,13 +1,14 @@
 #include "perf/report/table.h"
 
-#include "perf/base/alloc.h"
 #include "perf/base/clock.h"
+#include "perf/judge/judge.h"
 
 #include <math.h>
 
 /* Past these many cases a run is big: on a fleet, or anywhere. */
 #define FLEET_LINES_MAX 40
 #define LINES_MAX 500
+#define FLOW_LINES_MAX 16
 /* How often a big run says where it is, when its output goes to a file. */
 #define LOG_PROGRESS_NS (30 * SECOND)
 
@@ -49,18 +50,14 @@ void table_clear_progress(struct table *table)
     }
 }
 
-static void set_widths(struct table *table, const json_t *header)
+static void set_widths(struct table *table, const struct result *result)
 {
-    json_t *hosts = json_object_get(header, "hosts"), *item;
-    int name_width = 4, ranks_width = 0;
-    const char *name;
-    size_t i;
-    json_array_foreach(json_object_get(header, "spec"), i, item)
-        name_width =
-            MAX(name_width, MIN(width_of(get_text(json_object_get(item, "settings"), "name")), 40));
-    if (get_int(header, "rank_count") > 3 || json_object_size(hosts) != 1)
-        json_object_foreach(hosts, name, item)
-            ranks_width = MAX(ranks_width, 2 * width_of(name) + 11);
+    int name_width = 6, ranks_width = 0;
+    EACH(row, result->spec)
+        name_width = MAX(name_width, MIN(width_of(get_text(row->settings, "name")), 40));
+    if (result->rank_count > 3 || result->hosts.count != 1)
+        EACH(host, result->hosts)
+            ranks_width = MAX(ranks_width, 2 * width_of(or_empty(host->name)) + 11);
     const int widths[] = {name_width,
                           20,
                           ranks_width,
@@ -68,31 +65,27 @@ static void set_widths(struct table *table, const json_t *header)
                           -10,
                           table->comparison ? -10 : 20,
                           table->comparison ? 24 : 18};
-    for (i = 0; i < COLUMN_COUNT; i++)
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
         table->widths[i] = widths[i];
 }
 
-void table_start(struct table *table, FILE *out, const json_t *header, bool live)
+void table_start(struct table *table, FILE *out, const struct result *result, bool live)
 {
     const char *no_colour = getenv("NO_COLOR");
-    json_t *hosts = json_object_get(header, "hosts");
-    const json_t *host = json_object_iter_value(json_object_iter(hosts));
-    const size_t total = (size_t)get_int(header, "case_count");
-    *table =
-        (struct table){out,
-                       live,
-                       live && !(no_colour && *no_colour),
-                       .brief = total > (json_object_size(hosts) > 2 ? FLEET_LINES_MAX : LINES_MAX),
-                       .comparison = is_comparison(header),
-                       .total = total,
-                       .start_ns = now_ns()};
+    const size_t hosts = result->hosts.count, total = (size_t)result->case_count;
+    const struct host *host = hosts ? result->hosts.at : &(struct host){0};
+    *table = (struct table){out,
+                            live,
+                            live && !(no_colour && *no_colour),
+                            .brief = total > (hosts > 2 ? FLEET_LINES_MAX : LINES_MAX),
+                            .comparison = is_comparison(result),
+                            .total = total,
+                            .start_ns = now_ns()};
     table->drawn_ns = live ? 0 : table->start_ns;
-    set_widths(table, header);
+    set_widths(table, result);
     fprintf(out, "perftest %s: %zu case%s, %d ranks on %zu host%s, %s, UCX %s\n",
-            get_text(header, "release"), total, total == 1 ? "" : "s",
-            (int)get_int(header, "rank_count"), json_object_size(hosts),
-            json_object_size(hosts) == 1 ? "" : "s", get_text(host, "arch"),
-            get_text(json_object_get(host, "ucx"), "version"));
+            or_empty(result->release), total, total == 1 ? "" : "s", (int)result->rank_count, hosts,
+            hosts == 1 ? "" : "s", or_empty(host->arch), or_empty(host->ucx.version));
     if (!table->brief) {
         const struct cells heading = heading_cells(table->comparison);
         fputc('\n', out);
@@ -102,7 +95,7 @@ void table_start(struct table *table, FILE *out, const json_t *header, bool live
     fflush(out);
 }
 
-void table_progress(struct table *table, const json_t *record)
+void table_progress(struct table *table, const struct case_result *c)
 {
     const int64_t now = now_ns();
     if ((!table->live && !table->brief) ||
@@ -116,26 +109,37 @@ void table_progress(struct table *table, const json_t *record)
     const double paced = share > 0 && share < 1 ? elapsed / share - elapsed : left;
     fprintf(table->out, "%s[%zu/%zu] %.0f s, about %.0f s left: %.30s%s",
             table->live ? "\r\033[K" : "", table->done, MAX(table->total, table->done), elapsed,
-            fmax(left + (paced - left) * sqrt(fmin(share, 1)), 0), get_text(record, "name"),
+            fmax(left + (paced - left) * sqrt(fmin(share, 1)), 0), c->name,
             table->live ? "" : "\n");
     table->drawn_ns = now;
     fflush(table->out);
 }
 
-void table_add(struct table *table, const json_t *record)
+void table_add(struct table *table, const struct case_result *c)
 {
     table->done++;
-    if (table->brief || record_verdict(record) == VERDICT_SKIP)
+    if (table->brief || c->total.verdict == VERDICT_SKIP)
         return;
-    const struct cells cells = record_cells(record, table->comparison);
+    struct cells cells = case_cells(c, table->comparison);
     table_clear_progress(table);
     table_put_cells(table, &cells);
-    table_put_verdict(table, record_verdict(record));
-    if (json_object_get(record, "relative_error"))
-        fprintf(table->out, " (error %.1e)", get_real(record, "relative_error"));
-    if (json_object_get(record, "includes_sync"))
-        fputs(get_flag(record, "includes_sync") ? " (with sync)" : " (without sync)", table->out);
-    fputs(json_is_false(json_object_get(record, "local")) ? " (far from its device)\n" : "\n",
+    table_put_verdict(table, c->total.verdict);
+    if (!isnan(c->relative_error))
+        fprintf(table->out, " (error %.1e)", c->relative_error);
+    if (c->includes_sync.known)
+        fputs(c->includes_sync.value ? " (with sync)" : " (without sync)", table->out);
+    double waited = 0;
+    EACH(end, c->total.ends)
+        waited = fmax(waited, end->cpu_wait);
+    fputs(waited > SHARED_CPU ? " (on a shared CPU)" : "", table->out);
+    fputs(c->total.local.known && !c->total.local.value ? " (far from its device)\n" : "\n",
           table->out);
+    for (size_t i = 0; c->flows.count > 1 && c->flows.count <= FLOW_LINES_MAX &&
+                       !isnan(c->total.value) && i < c->flows.count;
+         i++) {
+        cells = flow_cells(c, &c->flows.at[i], table->comparison);
+        table_put_cells(table, &cells);
+        fputc('\n', table->out);
+    }
     fflush(table->out);
 }

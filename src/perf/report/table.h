@@ -5,6 +5,8 @@
 #include "perf/report/cells.h"
 #include "perf/report/digest.h"
 
+#include <stdio.h>
+
 struct table {
     FILE *out;
     bool live, colour;
@@ -16,12 +18,12 @@ struct table {
 };
 
 /* `live` allows colour and a progress line that rewrites itself. */
-void table_start(struct table *table, FILE *out, const json_t *header, bool live);
-void table_progress(struct table *table, const json_t *record);
-void table_add(struct table *table, const json_t *record);
+void table_start(struct table *table, FILE *out, const struct result *result, bool live);
+void table_progress(struct table *table, const struct case_result *c);
+void table_add(struct table *table, const struct case_result *c);
 
-/* closing.c. `result` is the header with the summary. */
-void table_finish(struct table *table, const json_t *result, const struct digest *digest);
+/* closing.c */
+void table_finish(struct table *table, const struct result *result, const struct digest *digest);
 
 /* For closing.c. */
 void table_put_cells(const struct table *table, const struct cells *cells);

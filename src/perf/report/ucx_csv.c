@@ -2,6 +2,7 @@
 
 #include "perf/base/text.h"
 
+#include <math.h>
 #include <string.h>
 
 void ucx_csv_start(FILE *out, const json_t *batches, double percentile)
@@ -18,19 +19,18 @@ void ucx_csv_start(FILE *out, const json_t *batches, double percentile)
 
 /* ucx_perftest's "avg" is that of its last report interval. We have one interval, so it equals
  * "overall". */
-void ucx_csv_add(FILE *out, const json_t *labels, const struct test *test, const json_t *record)
+void ucx_csv_add(FILE *out, const json_t *labels, const struct case_result *c)
 {
     for (size_t i = 0; i < json_array_size(labels); i++) {
         put_csv_text(out, json_string_value(json_array_get(labels, i)));
         fputc(',', out);
     }
-    if (*get_text(record, "reason"))
-        fprintf(stderr, "perftest: %s: %s: %s\n", test->name, get_text(record, "verdict"),
-                get_text(record, "reason"));
-    const double value = get_real(record, "value");
-    const double size = (double)get_int(record, "size");
-    const double threads = (double)test->threads;
-    const enum dimension dimension = metric_dimension(test->metric);
+    if (c->total.reason)
+        fprintf(stderr, "perftest: %s: %s: %s\n", c->name, verdict_names[c->total.verdict],
+                c->total.reason);
+    const double value = c->total.value, size = (double)c->size,
+                 threads = (double)MAX(c->threads, 1);
+    const enum dimension dimension = metric_dimension(c->metric);
     if (value > 0) {
         const double rate = dimension == DIM_TIME   ? threads / value
                             : dimension == DIM_RATE ? value
@@ -38,9 +38,8 @@ void ucx_csv_add(FILE *out, const json_t *labels, const struct test *test, const
         const double us = threads / rate * 1e6;
         const double mib = rate * size / (1 << 20);
         fprintf(out, "%lld,%.3f,%.3f,%.3f,%.2f,%.2f,%.0f,%.0f\n",
-                (long long)get_int(record, "iterations") * (long long)test->threads,
-                get_real(json_object_get(record, "percentiles"), "requested") * 1e6, us, us, mib,
-                mib, rate, rate);
+                (long long)c->total.iterations * MAX(c->threads, 1),
+                fmax(c->percentiles.requested, 0) * 1e6, us, us, mib, mib, rate, rate);
     } else {
         fputs(",,,,,,,\n", out);
     }

@@ -29,25 +29,9 @@ static char *worker_path(const char *given)
     return xformat("%.*sperftest-worker", (int)(basename(self) - self), self);
 }
 
-/* The caller frees the array and each entry. */
-static char **environment(const json_t *additions)
-{
-    char **entries = NULL;
-    size_t count = 0;
-    const char *name;
-    json_t *value;
-    json_object_foreach((json_t *)additions, name, value)
-        *APPEND(entries, count) = xformat("%s=%s", name, json_string_value(value));
-    for (char **entry = environ; *entry; entry++)
-        if (!json_object_getn(additions, *entry, strcspn(*entry, "=")))
-            *APPEND(entries, count) = xformat("%s", *entry);
-    *APPEND(entries, count) = NULL;
-    return entries;
-}
-
 /* In a process group of its own, the worker does not get the launcher's signals, so an interrupted
  * run is not mistaken for a crashed case. */
-static int spawn(struct child *child, char *path, int socket, const json_t *env)
+static int spawn(struct child *child, char *path, int socket, struct setting_list env)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -63,18 +47,18 @@ static int spawn(struct child *child, char *path, int socket, const json_t *env)
 #endif
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    char **entries = environment(env);
+    g_auto(GStrv) entries = g_get_environ();
+    EACH(setting, env)
+        entries =
+            g_environ_setenv(entries, or_empty(setting->name), or_empty(setting->value), true);
     const int error =
         posix_spawn(&child->pid, path, &actions, &attributes, (char *[]){path, NULL}, entries);
-    for (char **entry = entries; *entry; entry++)
-        free(*entry);
-    free(entries);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
 
-bool child_start(struct child *child, const char *path, const json_t *env, struct err *err)
+bool child_start(struct child *child, const char *path, struct setting_list env, struct err *err)
 {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perf/base/channel.h"
-#include "perf/base/err.h"
+#include "perf/model/model.h"
 
 #include <sys/types.h>
 
@@ -14,8 +14,8 @@ struct child {
     int log_fd; /* takes its stdout and stderr, where UCX logs */
 };
 
-/* `path` may be "" for the worker beside this program. `env` is an object of additions. */
-bool child_start(struct child *child, const char *path, const json_t *env, struct err *err);
+/* `path` may be "" for the worker beside this program. `env` holds additions. */
+bool child_start(struct child *child, const char *path, struct setting_list env, struct err *err);
 
 /* Hangs up, gives the worker `grace_ns` to leave, and then kills it. Returns its wait status, or -1
  * if even that did not end it in time. */

@@ -1,214 +1,271 @@
-/* From the workers' times to the figures in a trial's record. */
-#include "perf/base/alloc.h"
+/* From the workers' times to the figures in a case's result. */
 #include "perf/base/clock.h"
 #include "perf/plan/place.h"
-#include "perf/run/trial.h"
+#include "perf/run/measurement.h"
 
 #include <math.h>
 
 /* The receiver of a two-sided stream sees what was delivered; the sender only what was buffered. */
-unsigned trial_sampled_side(const struct trial *trial)
+unsigned observing_side(const struct test *test)
 {
-    const struct test *test = &trial->row->test;
     return test->ends == 2 && test->pattern == PATTERN_STREAM && op_is(test, OPS_TWO_SIDED);
 }
 
-/* From the first thread's start to the last one's end. Only a flow's own threads share a clock. */
-static int64_t flow_span_ns(const struct trial *trial, const json_t *timings, size_t flow)
+/* Of a flow's side 0, which posts, or its side 1. */
+static const struct timing *timing_of(const struct measurement *m, struct timing *const *timings,
+                                      size_t flow, unsigned side)
 {
-    const size_t threads = trial->planned->threads;
-    int64_t first = INT64_MAX, last = 0;
-    for (size_t i = flow * threads; i < (flow + 1) * threads; i++) {
-        const json_t *timing = json_array_get(timings, i);
-        first = MIN(first, get_int(timing, "start_ns"));
-        last = MAX(last, get_int(timing, "start_ns") + get_int(timing, "timed_ns"));
-    }
-    return MAX(last - first, 1);
+    const size_t ways = case_ways(m->planned);
+    return timings[2 * (flow / ways) + (side ^ flow % ways)];
 }
 
-int64_t trial_span_ns(const struct trial *trial, const json_t *timings)
+/* The two ends of a connection start within half a round trip, so the initiator's clock serves for
+ * both. */
+struct progress flow_progress(const struct measurement *m, struct timing *const *timings,
+                              size_t flow)
 {
-    int64_t longest = 0;
-    for (unsigned flow = 0; flow < case_flows(trial->planned); flow++)
-        longest = MAX(longest, flow_span_ns(trial, timings, flow));
-    return longest;
+    const struct timing *observer = timing_of(m, timings, flow, observing_side(m->test));
+    const int64_t start_ns = timings[2 * (flow / case_ways(m->planned))]->start_ns;
+    const int64_t span_ns =
+        observer->received_ns ? observer->received_ns : timing_of(m, timings, flow, 0)->timed_ns;
+    int64_t curves_end_ns = 0;
+    EACH(curve, observer->curves)
+        if (curve->points.count >= 2)
+            curves_end_ns = MAX(curves_end_ns, curve->points.at[curve->points.count - 2]);
+    /* Curves keep real time, which runs on between bursts. */
+    return (struct progress){
+        start_ns,
+        start_ns + MAX(MAX(span_ns, curves_end_ns ? curves_end_ns - observer->start_ns : 0), 1),
+        (double)measurement_count(m, flow) * m->planned->threads, observer->curves,
+        start_ns - observer->start_ns};
 }
 
-/* Turns the time that one pass of the loop took, in each of `flows` flows, into the row's metric.
- */
-static double figure(const struct trial *trial, double seconds, unsigned flows)
+/* Turns passes of the loop per second, over all of a flow's threads, into the row's metric. */
+static double figure(const struct measurement *m, double rate)
 {
-    const struct test *test = &trial->row->test;
-    const double per_message = test->pattern == PATTERN_PINGPONG ? seconds / 2 : seconds;
-    const double rate =
-        (double)trial->planned->threads * flows * (test->bidirectional ? 2 : 1) / per_message;
-    /* A memory row's threads each take a slice of the one array. */
+    const struct test *test = m->test;
+    const double threads = m->planned->threads;
+    const double messages = test->pattern == PATTERN_PINGPONG ? 2 * rate : rate;
     const double slices =
-        test->transport == TRANSPORT_memory && test->op != OP_CHASE ? trial->planned->threads : 1;
+        transport_is(test->transport, SLICES_ARRAY) && test->op != OP_CHASE ? threads : 1;
     switch (metric_dimension(test->metric)) {
     case DIM_TIME:
-        return per_message * (test->metric == METRIC_LOAD_TIME ? (double)trial->granule : 1);
-    case DIM_RATE: return rate / slices;
-    default: return rate / slices * (double)trial->planned->size;
+        return threads / messages * (test->metric == METRIC_LOAD_TIME ? (double)m->granule : 1);
+    case DIM_RATE: return messages / slices;
+    default: return messages / slices * (double)m->planned->size;
     }
 }
 
-static void record_percentiles(struct trial *trial)
+static double percentile_of(const struct measurement *m, const struct histogram *histogram,
+                            double percentile)
+{
+    return fmax(histogram_percentile(histogram, percentile), 1e-12) /
+           (m->test->pattern == PATTERN_PINGPONG ? 2 : 1);
+}
+
+static void record_percentiles(struct measurement *m, const struct histogram *all)
 {
     static const double quantiles[] = {0, 1, 10, 25, 50, 75, 90, 95, 99, 99.9, 99.99, 100};
-    const struct test *test = &trial->row->test;
-    const double share = test->pattern == PATTERN_PINGPONG ? 0.5 : 1;
-    json_t *percentiles = json_object();
-    json_t *distribution = json_array();
-    for (enum metric metric = METRIC_P50; metric <= METRIC_MAX; metric++)
-        json_object_set_new(
-            percentiles, metric_names[metric],
-            new_real(share * histogram_percentile(trial->histogram, metric_percentile(metric))));
-    if (test->given[KEY_percentile])
-        json_object_set_new(
-            percentiles, "requested",
-            new_real(share * histogram_percentile(trial->histogram, test->percentile)));
-    for (size_t i = 0; i < COUNT_OF(quantiles); i++)
-        json_array_append_new(
-            distribution, json_pack("[ff]", quantiles[i],
-                                    share * histogram_percentile(trial->histogram, quantiles[i])));
-    json_object_set_new(trial->record, "percentiles", percentiles);
-    json_object_set_new(trial->record, "distribution", distribution);
-}
-
-/* Returns the round's own percentile, if the metric is one. */
-static double take_histograms(struct trial *trial, const json_t *timings)
-{
-    const double percentile = metric_percentile(trial->row->test.metric);
-    if (!json_object_get(json_array_get(timings, 0), "histogram"))
-        return NAN;
-    struct histogram *round = xcalloc(1, sizeof *round);
-    if (!trial->histogram)
-        trial->histogram = xcalloc(1, sizeof *trial->histogram);
-    size_t i;
-    json_t *timing;
-    json_array_foreach(timings, i, timing) {
-        histogram_merge_json(round, json_object_get(timing, "histogram"));
-        histogram_merge_json(trial->histogram, json_object_get(timing, "histogram"));
+    struct case_result *c = &m->result;
+    c->percentiles = (struct percentiles){
+        percentile_of(m, all, 50), percentile_of(m, all, 99), percentile_of(m, all, 99.9),
+        percentile_of(m, all, 100),
+        m->test->given[KEY_percentile] ? percentile_of(m, all, m->test->percentile) : NAN};
+    c->distribution.count = 0;
+    for (size_t i = 0; i < COUNT_OF(quantiles); i++) {
+        *PUSH(c->distribution) = quantiles[i];
+        *PUSH(c->distribution) = percentile_of(m, all, quantiles[i]);
     }
-    const double seconds = percentile > 0 ? histogram_percentile(round, percentile) : NAN;
-    free(round);
-    record_percentiles(trial);
-    if (percentile > 0)
-        json_object_set_new(
-            trial->record, "pooled",
-            new_real(figure(trial, histogram_percentile(trial->histogram, percentile),
-                            case_flows(trial->planned))));
-    return seconds;
 }
 
-static json_t *end_of(struct trial *trial, unsigned side)
+/* Adds the samples of `count` flows from `first` to histogram `number`. If the metric is a
+ * percentile, also gives `flow` its round and its figure over all rounds. */
+static void take_samples(struct measurement *m, struct timing *const *timings, size_t first,
+                         size_t count, size_t number, struct flow *flow)
 {
-    json_t *ends = get_or_make(trial->record, "ends", json_array);
-    while (json_array_size(ends) <= side)
-        json_array_append_new(ends, json_object());
-    return json_array_get(ends, side);
+    const double percentile = metric_percentile(m->test->metric);
+    g_autofree struct histogram *round = xcalloc(1, sizeof *round);
+    if (!m->histograms)
+        m->histograms = xcalloc(m->flow_count + 1, sizeof(struct histogram *));
+    if (!m->histograms[number])
+        m->histograms[number] = xcalloc(1, sizeof *round);
+    for (size_t i = first; i < first + count; i++) {
+        const struct ints samples = timing_of(m, timings, i, observing_side(m->test))->histogram;
+        histogram_merge(round, samples);
+        histogram_merge(m->histograms[number], samples);
+    }
+    if (percentile > 0 && case_dimension(&m->result) == DIM_TIME) {
+        flow->rounds.at[flow->rounds.count - 1] = percentile_of(m, round, percentile);
+        flow->pooled = percentile_of(m, m->histograms[number], percentile);
+    }
 }
 
-/* Folds this round into a mean over the rounds. */
-static void update_mean(const struct trial *trial, json_t *object, const char *key, double value)
+static struct end_details *end_of(struct flow *flow, unsigned side)
 {
-    const double rounds = (double)trial_rounds(trial);
-    json_object_set_new(object, key,
-                        json_real((get_real(object, key) * rounds + value) / (rounds + 1)));
+    while (flow->ends.count <= side)
+        record_init(end_details_record(), PUSH(flow->ends));
+    return &flow->ends.at[side];
 }
 
-/* Notes where the end really ran. Returns false if it shared a CPU with one in `seen`. */
-static bool take_placement(struct trial *trial, unsigned side, const json_t *timings, json_t *seen)
+/* The flow that keeps a connection's own ends, if the case's are those of several. */
+static struct flow *own_flow(struct measurement *m, size_t connection)
 {
-    json_t *end = end_of(trial, side);
-    json_t *cpus = json_array();
-    bool apart = true, local = true;
-    double use = 0;
-    size_t i, when;
-    json_t *timing, *cpu;
-    json_array_foreach(timings, i, timing) {
-        const struct planned *flow =
-            case_flow(trial->planned, (unsigned)i / trial->planned->threads);
-        const size_t machine = host_of(trial->plan->cluster, flow->ranks[side])->machine;
-        use += get_real(timing, "cpu_use") / case_flows(trial->planned);
-        json_array_foreach(json_object_get(timing, "cpus"), when, cpu) {
-            const size_t place[] = {machine, when, (size_t)json_integer_value(cpu)};
-            apart &= !json_object_getn(seen, (const char *)place, sizeof place);
-            local &= cpu_is_local(flow->path.devices[side], (int)json_integer_value(cpu));
-            json_object_setn_new_nocheck(seen, (const char *)place, sizeof place, json_true());
-            append_once(cpus, cpu);
+    return m->planned->connections.count > 1
+               ? &m->result.flows.at[connection * case_ways(m->planned)]
+               : NULL;
+}
+
+/* `weight` is this timing's share in a mean over the connections and the rounds. */
+static void take_usage(struct flow *flow, unsigned side, const struct timing *timing,
+                       const struct device *device, double weight)
+{
+    struct end_details *end = end_of(flow, side);
+    end->cpu_use += (timing->cpu_use - end->cpu_use) * weight;
+    end->cpu_wait += (timing->cpu_wait - end->cpu_wait) * weight;
+    EACH(cpu, timing->cpus) {
+        bool known = false;
+        EACH(other, end->cpus)
+            known |= *other == *cpu;
+        if (!known)
+            *PUSH(end->cpus) = *cpu;
+        flow->local =
+            some((!flow->local.known || flow->local.value) && cpu_is_local(device, (int)*cpu));
+    }
+}
+
+/* Notes where each end really ran. Returns false if two threads were on one CPU at once. */
+static bool take_placement(struct measurement *m, struct timing *const *timings)
+{
+    g_autoptr(GHashTable) seen = m->test->wait == WAIT_POLL ? g_hash_table_new(NULL, NULL) : NULL;
+    const size_t connections = m->planned->connections.count, rounds = measurement_rounds(m);
+    bool apart = true;
+    EACH(end, m->result.total.ends)
+        end->cpus.count = 0;
+    for (size_t i = 0; i < connections; i++)
+        for (unsigned side = 0; side < m->test->ends; side++) {
+            const struct connection *connection = &m->planned->connections.at[i];
+            const struct device *device = connection->path.devices[side];
+            const struct timing *timing = timings[2 * i + side];
+            const size_t machine = m->plan->cluster->ranks.at[connection->ranks[side]].machine;
+            take_usage(&m->result.total, side, timing, device,
+                       1.0 / (double)(rounds * connections + i + 1));
+            if (own_flow(m, i))
+                take_usage(own_flow(m, i), side, timing, device, 1.0 / (double)(rounds + 1));
+            for (size_t at = 0; seen && at < timing->cpus.count; at++)
+                apart &= g_hash_table_add(
+                    seen,
+                    GSIZE_TO_POINTER((machine << 20 | (size_t)timing->cpus.at[at]) * 2 + at % 2));
         }
-    }
-    json_object_set_new(end, "cpus", cpus);
-    update_mean(trial, end, "cpu_use", use);
-    if (!local || !json_object_get(trial->record, "local"))
-        json_object_set_new(trial->record, "local", json_boolean(local));
     return apart;
 }
 
-static void take_flows(struct trial *trial, const json_t *timings)
+/* The rate that stands for a flow in this round. */
+static double flow_rate(const struct measurement *m, struct timing *const *timings, size_t flow,
+                        const struct progress *progress, struct window window)
 {
-    json_t *flows = json_object_get(trial->record, "flows");
-    for (unsigned i = 0; flows && i < case_flows(trial->planned); i++) {
-        const int *ranks = case_flow(trial->planned, i)->ranks;
-        const double seconds =
-            to_seconds(flow_span_ns(trial, timings, i)) / (double)trial_count(trial);
-        if (i == json_array_size(flows))
-            json_array_append_new(flows, json_pack("{s[ss]}", "hosts",
-                                                   host_of(trial->plan->cluster, ranks[0])->name,
-                                                   host_of(trial->plan->cluster, ranks[1])->name));
-        update_mean(trial, json_array_get(flows, i), "value", figure(trial, seconds, 1));
-    }
+    const struct test *test = m->test;
+    const double worst =
+        fmax(timing_of(m, timings, flow, 0)->worst_rate,
+             test->bidirectional ? timing_of(m, timings, flow, 1)->worst_received_rate : 0);
+    if (test->metric == METRIC_WORST_INTERVAL)
+        return worst > 0 ? worst : worst_rate(progress, 1, window, test->intervals);
+    return window.common && case_dimension(&m->result) != DIM_TIME ? progress_rate(progress, window)
+                                                                   : progress_own_rate(progress);
 }
 
-void trial_record_round(struct trial *trial, json_t *const timings[2])
+/* Rates add up over the window. A time is the slowest flow's. */
+static double total_rate(const struct measurement *m, const struct progress *flows,
+                         const double *rates, struct window window)
 {
-    json_auto_t *seen = json_object();
-    bool apart = true;
-    for (unsigned side = 0; side < case_ends(trial->planned); side++)
-        apart &= take_placement(trial, side, timings[side], seen);
-    if (!apart && trial->row->test.wait == WAIT_POLL) {
-        trial_stop(trial, VERDICT_ERROR, "two polling ends shared a CPU: something moved a worker");
+    double sum = 0, own_sum = 0, slowest = INFINITY;
+    for (size_t i = 0; i < m->flow_count; i++) {
+        sum += progress_rate(&flows[i], window);
+        own_sum += rates[i];
+        slowest = fmin(slowest, rates[i]);
+    }
+    if (case_dimension(&m->result) == DIM_TIME)
+        return slowest;
+    if (m->test->metric != METRIC_WORST_INTERVAL)
+        return sum;
+    return m->planned->connections.count > 1
+               ? worst_rate(flows, m->flow_count, window, MIN(m->test->intervals, 1000))
+               : own_sum;
+}
+
+static void add_round(const struct measurement *m, struct flow *flow, double rate, uint64_t count)
+{
+    const double value = *PUSH(flow->rounds) = figure(m, rate);
+    flow->iterations = (int64_t)count;
+    if (m->test->metric == METRIC_WORST_INTERVAL)
+        flow->pooled = fmin(flow->pooled, value);
+}
+
+void measurement_record_round(struct measurement *m, struct timing *const *timings,
+                              const struct progress *flows, struct window window)
+{
+    struct case_result *c = &m->result;
+    const bool sampled = timing_of(m, timings, 0, observing_side(m->test))->histogram.count > 0;
+    if (!take_placement(m, timings)) {
+        measurement_stop(m, VERDICT_ERROR,
+                         "two polling ends shared a CPU: something moved a worker");
         return;
     }
-    take_flows(trial, timings[0]);
-    const double percentile = take_histograms(trial, timings[trial_sampled_side(trial)]);
-    const double mean = to_seconds(trial_span_ns(trial, timings[0])) / (double)trial_count(trial);
-    json_array_append_new(
-        json_object_get(trial->record, "rounds"),
-        json_real(figure(trial, isnan(percentile) ? mean : fmax(percentile, 1e-12),
-                         case_flows(trial->planned))));
-    json_object_set_new(trial->record, "iterations", json_integer((json_int_t)trial_count(trial)));
+    g_autofree double *rates = xcalloc(m->flow_count, sizeof *rates);
+    for (size_t i = 0; i < m->flow_count; i++) {
+        rates[i] = flow_rate(m, timings, i, &flows[i], window);
+        if (c->flows.count == 0)
+            continue;
+        add_round(m, &c->flows.at[i], rates[i], measurement_count(m, i));
+        if (sampled)
+            take_samples(m, timings, i, 1, i, &c->flows.at[i]);
+    }
+    add_round(m, &c->total, total_rate(m, flows, rates, window), measurement_count(m, 0));
+    if (m->flow_count > 1)
+        c->overlap = fmin(c->overlap, window.overlap);
+    if (sampled) {
+        take_samples(m, timings, 0, m->flow_count, m->flow_count, &c->total);
+        record_percentiles(m, m->histograms[m->flow_count]);
+    }
 }
 
-/* Where UCP chose the path, the record shows its choice, and keeps what was "asked". */
-static void take_path(json_t *record, const char *key, const json_t *details)
+/* Where UCP chose the path, the flow shows its choice, and keeps what was asked for. */
+static void take_path(const char **shown, const char **asked, const char *used)
 {
-    json_t *used = json_object_get(details, key), *asked = json_object_get(record, key);
-    if (!used || json_equal(used, asked))
+    if (!used || used == *shown)
         return;
-    if (!json_object_get(json_object_get(record, "asked"), key))
-        json_object_set(get_or_make(record, "asked", json_object), key, asked);
-    json_object_set(record, key, used);
+    *asked = *asked ? *asked : *shown;
+    *shown = used;
 }
 
-void trial_take_details(struct trial *trial, unsigned side, const json_t *details)
+static void take_details(struct flow *flow, unsigned side, const struct end_details *details,
+                         const char *device)
 {
-    json_t *end = end_of(trial, side);
-    const json_int_t retransmits = get_int(end, "retransmits") + get_int(details, "retransmits");
-    const double error = fmax(get_real(end, "relative_error"), get_real(details, "relative_error"));
-    json_object_set(end, "device", json_object_get(trial->planned->path.devices[side], "device"));
-    json_object_update(end, (json_t *)details);
-    if (json_object_get(details, "retransmits"))
-        json_object_set_new(end, "retransmits", json_integer(retransmits));
-    if (json_object_get(details, "relative_error")) {
-        json_object_set_new(end, "relative_error", json_real(error));
-        json_object_set_new(trial->record, "relative_error", json_real(error));
-    }
-    if (side == 0) {
-        json_object_set(trial->record, "includes_sync", json_object_get(details, "includes_sync"));
-        take_path(trial->record, "tl", details);
-        take_path(trial->record, "device", details);
-    }
+    struct end_details *end = end_of(flow, side);
+    const struct end_details before = *end;
+    end->device = device;
+    record_merge(end_details_record(), end, details);
+    end->retransmits.value = before.retransmits.value + details->retransmits.value;
+    end->lost_packets = before.lost_packets + details->lost_packets;
+    end->relative_error = fmax(before.relative_error, details->relative_error);
+}
+
+void measurement_take_details(struct measurement *m, size_t connection, unsigned side,
+                              const struct end_details *details)
+{
+    struct case_result *c = &m->result;
+    const char *device = m->planned->connections.at[connection].path.names[side];
+    const size_t first = connection * case_ways(m->planned);
+    take_details(&c->total, side, details, device);
+    if (own_flow(m, connection))
+        take_details(own_flow(m, connection), side, details, device);
+    c->relative_error = fmax(c->relative_error, details->relative_error);
+    c->includes_sync = side == 0 ? details->includes_sync : c->includes_sync;
+    struct flow *const posting[] = {
+        side == 0 && connection == 0 ? &c->total : NULL,
+        c->flows.count && side < case_ways(m->planned) ? &c->flows.at[first + side] : NULL};
+    for (size_t i = 0; i < COUNT_OF(posting); i++)
+        if (posting[i]) {
+            take_path(&posting[i]->tl, &posting[i]->asked.tl, details->tl);
+            take_path(&posting[i]->device, &posting[i]->asked.device, details->device);
+        }
 }

@@ -1,38 +1,47 @@
-/* Rank 0's control of every rank's supervisor, its own included. All control goes point to point
- * through rank 0, never between the two ends of a pair. */
+/* Requests to ranks, each with a deadline, and the ranks that have missed one. */
 #pragma once
 
-#include "perf/plan/cluster.h"
-#include "perf/run/supervisor.h"
+#include "perf/base/clock.h"
+#include "perf/run/control.h"
 
 struct fleet {
-    struct supervisor own;
-    int size; /* 1 without MPI */
-    struct member {
+    struct control *control;
+    struct debt {
         int64_t due_ns; /* when its reply is overdue; 0 if it owes none */
         bool lost;
-    } * members;
+    } * ranks;
     size_t owed;
     int lost; /* the first rank that fell silent, or -1 */
-    int64_t heartbeat_ns;
+    struct awake_clock clock;
 };
 
-void fleet_start(struct fleet *fleet, int size);
+void fleet_start(struct fleet *fleet, struct control *control);
+void fleet_free(struct fleet *fleet);
 
-/* Takes over `request`. A rank may owe only one reply at a time. */
-void fleet_ask(struct fleet *fleet, int rank, json_t *request, int64_t timeout_ns);
+/* Leaves out the time in which the job was suspended. */
+int64_t fleet_now_ns(struct fleet *fleet);
+
+/* A rank may owe only one reply at a time. */
+void fleet_ask(struct fleet *fleet, int rank, struct request *request, int64_t timeout_ns);
 void fleet_cancel(struct fleet *fleet, int rank);
 
-/* Waits for the next reply that is owed, and returns it as a new reference. A rank that stays
- * silent past its deadline is lost, and answers with a failure. NULL when none is owed, or on a
- * signal. */
-json_t *fleet_next(struct fleet *fleet, int *rank);
+/* Waits for the next reply that is owed, which the caller clears. A rank that stays silent past its
+ * deadline is lost, and answers with a failure. False when none is owed, or on a signal. */
+bool fleet_next(struct fleet *fleet, int *rank, struct reply *reply);
+/* Waits for all that is owed, and drops it. */
+void fleet_settle(struct fleet *fleet);
+
+/* Asks every rank whether it is still there, so that all that are not are lost. Nothing more can
+ * be asked after that. */
+void fleet_call_roll(struct fleet *fleet);
+
+static inline bool fleet_is_interrupted(const struct fleet *fleet)
+{
+    return fleet->control->interrupted(fleet->control);
+}
 
 /* Whether the run cannot go on, through a signal or a lost rank. */
-bool fleet_is_broken(const struct fleet *fleet);
-
-/* Ends every rank with `status`. Does not return if the fleet is broken. */
-void fleet_finish(struct fleet *fleet, int status);
-
-/* What every other rank does: serves rank 0 until told to exit. Returns the exit status. */
-int fleet_serve(void);
+static inline bool fleet_is_broken(const struct fleet *fleet)
+{
+    return fleet->lost >= 0 || fleet_is_interrupted(fleet);
+}

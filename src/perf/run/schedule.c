@@ -1,9 +1,7 @@
 #include "perf/run/schedule.h"
 
-#include "perf/base/alloc.h"
-#include "perf/base/clock.h"
 #include "perf/base/random.h"
-#include "perf/run/world.h"
+#include "perf/judge/stats.h"
 
 /* The cases of a batch take turns, a round each, so that no case's rounds all share one moment's
  * noise. A longer batch would keep results waiting. */
@@ -13,127 +11,150 @@
 /* About how many pairs of rounds a comparison takes, for each round that a plain case does. */
 #define COMPARISON_FACTOR 8
 
-struct contest {
-    struct trial sides[2]; /* the second only in a comparison */
-    struct planned counterpart;
+struct scheduled_case {
+    struct measurement sides[2]; /* the second only in a comparison */
+    struct planned_case counterpart;
     size_t goal;       /* rounds before the next verdict */
     uint64_t turns[2]; /* the generation in which each side last ran */
     bool finished;
 };
 
+struct scheduled_cases {
+    struct scheduled_case *at;
+    size_t count;
+};
+
 static int64_t budget_ns(const struct schedule *schedule, const struct test *test)
 {
     return test->given[KEY_budget] ? test->budget
-           : schedule->rival       ? COMPARISON_BUDGET_NS
+           : schedule->plans[1]    ? COMPARISON_BUDGET_NS
                                    : BUDGET_NS;
 }
 
-static enum verdict judge_trial(const struct schedule *schedule, struct trial *trial)
-{
-    const struct host *host = host_of(schedule->plan->cluster, trial->planned->ranks[0]);
-    return judge_record(trial->record, schedule->rules, trial->row, host->fingerprint);
-}
-
 /* An undecided case doubles its rounds, while that fits its budget. It is never started over. */
-static bool is_decided(const struct schedule *schedule, struct contest *contest)
+static bool is_decided(const struct schedule *schedule, struct scheduled_case *own)
 {
-    struct trial *trial = contest->sides;
-    const size_t rounds = trial_rounds(trial);
-    if (trial->stopped)
+    struct measurement *m = own->sides;
+    const size_t rounds = measurement_rounds(m);
+    if (m->stopped)
         return true;
-    if (rounds < contest->goal)
+    if (rounds < own->goal)
         return false;
-    if (judge_trial(schedule, trial) != VERDICT_INCONCLUSIVE)
+    judge_case(schedule->judge, &m->result);
+    if (m->result.total.verdict != VERDICT_INCONCLUSIVE)
         return true;
-    contest->goal = rounds < ROUNDS_FOR_INTERVAL ? ROUNDS_FOR_INTERVAL : 2 * rounds;
-    const int64_t more_ns = trial->spent_ns / (int64_t)rounds * (int64_t)(contest->goal - rounds);
-    return trial->spent_ns + more_ns > budget_ns(schedule, &trial->row->test) ||
-           2 * more_ns > trial_remaining_ns(trial);
+    own->goal = rounds < ROUNDS_FOR_INTERVAL ? ROUNDS_FOR_INTERVAL : 2 * rounds;
+    const int64_t more_ns = m->spent_ns / (int64_t)rounds * (int64_t)(own->goal - rounds);
+    return m->spent_ns + more_ns > budget_ns(schedule, m->test) ||
+           2 * more_ns > measurement_remaining_ns(m);
 }
 
-/* A comparison may look after every pair of rounds. */
-static bool is_compared(const struct schedule *schedule, struct contest *contest)
+/* What only one side can do is no skip: that side has lost something, or tests something else. */
+static void explain_stop(const struct measurement *a, struct measurement *b)
 {
-    struct trial *a = &contest->sides[0], *b = &contest->sides[1];
-    const int64_t rounds = (int64_t)trial_rounds(a);
-    if (!a->stopped && !b->stopped) {
-        /* With equal counts, what a round costs besides its messages weighs the same on both. */
-        if (!a->row->test.iterations && !b->row->test.iterations &&
-            a->planned->size == b->planned->size)
-            a->count = b->count = MIN(a->count, b->count);
-        const int64_t spent_ns = a->spent_ns + b->spent_ns;
-        const bool affordable =
-            spent_ns < budget_ns(schedule, &a->row->test) &&
-            4 * spent_ns / rounds < MIN(trial_remaining_ns(a), trial_remaining_ns(b));
-        if (rounds < (int64_t)contest->goal ||
-            (affordable && gate_verdict(&schedule->rival->gate,
-                                        slowdown_paired(&schedule->rival->gate, a->record,
-                                                        b->record)) == VERDICT_INCONCLUSIVE))
-            return false;
-        judge_trial(schedule, a);
-        judge_trial(schedule, b);
+    const bool skipped[] = {a->stopped && a->result.total.verdict == VERDICT_SKIP,
+                            b->stopped && b->result.total.verdict == VERDICT_SKIP};
+    if (skipped[0] && skipped[1])
+        return;
+    const bool blame_a = a->stopped && (!b->stopped || skipped[1]);
+    g_autofree char *reason = xformat("side %s: %s", blame_a ? "A" : "B",
+                                      or_empty((blame_a ? a : b)->result.total.reason));
+    case_set_unmeasured(&b->result, VERDICT_ERROR, reason);
+}
+
+static void keep_side_a(const struct flow *a, int64_t size, struct baseline *kept)
+{
+    kept->tl = a->tl;
+    kept->device = a->device;
+    kept->size = size;
+    while (kept->rounds.count < a->rounds.count) {
+        const double round = a->rounds.at[kept->rounds.count];
+        *PUSH(kept->rounds) = round;
     }
-    judge_comparison(a->record, b->record, &schedule->rival->gate);
-    return true;
+}
+
+/* A comparison may look after every pair of rounds. Its result is side B's. */
+static bool is_compared(const struct schedule *schedule, struct scheduled_case *own)
+{
+    struct measurement *a = &own->sides[0], *b = &own->sides[1];
+    const int64_t rounds = (int64_t)measurement_rounds(a), spent_ns = a->spent_ns + b->spent_ns;
+    keep_side_a(&a->result.total, a->result.size, &b->result.a);
+    if (a->stopped || b->stopped) {
+        explain_stop(a, b);
+        return true;
+    }
+    /* With equal counts, what a round costs besides its messages weighs the same on both. */
+    for (size_t i = 0; i < a->flow_count && a->flow_count == b->flow_count; i++)
+        if (!a->test->iterations && !b->test->iterations && a->planned->size == b->planned->size)
+            a->counts[i] = b->counts[i] = MIN(a->counts[i], b->counts[i]);
+    if (rounds < (int64_t)own->goal)
+        return false;
+    judge_case(schedule->judge, &b->result);
+    return spent_ns >= budget_ns(schedule, a->test) ||
+           4 * spent_ns / rounds >= MIN(measurement_remaining_ns(a), measurement_remaining_ns(b)) ||
+           slowdown_is_decided(&b->result);
 }
 
 /* What a lost rank did to a case is no result: a resumed run does that case again. */
-static bool lost_a_rank(const struct schedule *schedule, const struct planned *planned)
+static bool lost_a_rank(const struct schedule *schedule, const struct planned_case *planned)
 {
     bool lost = false;
-    for (unsigned i = 0; i < 2 * case_flows(planned); i++)
-        lost |= schedule->fleet->members[case_flow(planned, i / 2)->ranks[i % 2]].lost;
+    EACH(connection, planned->connections)
+        lost |= schedule->fleet->ranks[connection->ranks[0]].lost ||
+                schedule->fleet->ranks[connection->ranks[1]].lost;
     return lost;
 }
 
-static bool report_decided(struct schedule *schedule, struct contest *first, struct contest *end)
+static bool report_decided(struct schedule *schedule, struct scheduled_cases step)
 {
-    for (struct contest *contest = first; contest < end; contest++) {
-        const struct trial *sides = contest->sides;
-        if (contest->finished || lost_a_rank(schedule, sides->planned) ||
-            !(schedule->rival ? is_compared(schedule, contest) : is_decided(schedule, contest)))
+    const bool comparing = schedule->plans[1];
+    EACH(own, step) {
+        struct case_result *c = &own->sides[comparing].result;
+        if (own->finished || lost_a_rank(schedule, own->sides->planned) ||
+            !(comparing ? is_compared(schedule, own) : is_decided(schedule, own)))
             continue;
-        json_t *record = sides[schedule->rival != NULL].record;
-        contest->finished = true;
-        json_object_set_new(record, "seconds",
-                            json_real(to_seconds(sides[0].spent_ns + sides[1].spent_ns)));
-        if (!schedule->finished(schedule->context, sides->planned, record))
+        own->finished = true;
+        c->seconds = to_seconds(own->sides[0].spent_ns + own->sides[1].spent_ns);
+        if (!schedule->finished(schedule->context, own->sides->planned, c))
             return false;
     }
     return true;
 }
 
 /* Pairs on the same host would compete for its devices, so they go one after another. */
-static void fill_wave(struct schedule *schedule, struct wave *wave, struct contest *first,
-                      struct contest *end, unsigned side)
+static void fill_round(struct schedule *schedule, struct round *round, struct scheduled_cases step,
+                       unsigned side)
 {
-    for (struct contest *contest = first;
-         contest < end && wave->entrant_count < schedule->concurrency; contest++) {
-        struct trial *trial = &contest->sides[side];
-        if (contest->finished || trial->stopped || contest->turns[side] == schedule->generation ||
-            wave_has_hosts(wave, trial))
+    EACH(own, step) {
+        struct measurement *m = &own->sides[side];
+        if (round->cases.count == schedule->concurrency)
+            return;
+        if (own->finished || m->stopped || own->turns[side] == schedule->generation ||
+            round_has_hosts(round, m))
             continue;
-        if (wave_add(wave, trial))
-            contest->turns[side] = schedule->generation;
-        else if (wave->entrant_count == 0)
-            trial_stop(trial, VERDICT_ERROR,
-                       "two polling ends would share a CPU; give each thread its own, as with "
-                       "`mpirun --bind-to none`, or set wait: sleep");
+        if (round_add(round, m))
+            own->turns[side] = schedule->generation;
+        else if (round->cases.count == 0)
+            measurement_stop(
+                m, VERDICT_ERROR,
+                "two polling ends would share a CPU; give each thread its own, as with "
+                "`mpirun --bind-to none`, or set wait: sleep");
     }
 }
 
-/* Gives one round to one side of each unfinished case of one wave of the plan. */
-static bool take_turn(struct schedule *schedule, struct contest *first, struct contest *end,
-                      unsigned side)
+/* Gives one round to one side of each unfinished case of a step. */
+static bool take_turn(struct schedule *schedule, struct scheduled_cases step, unsigned side)
 {
     for (bool ran = true; ran;) {
-        struct wave wave = {.fleet = schedule->fleet};
-        fill_wave(schedule, &wave, first, end, side);
-        ran = wave.entrant_count > 0;
+        struct round round = {schedule->fleet, schedule->model};
+        fill_round(schedule, &round, step, side);
+        ran = round.cases.count > 0;
         if (ran)
-            schedule->starting(schedule->context, wave.entrants->trial->record);
-        wave_run(&wave, schedule->generation);
-        if (world_interrupted() || (!schedule->rival && !report_decided(schedule, first, end)) ||
+            schedule->starting(schedule->context, &round.cases.at->m->result);
+        round_run(&round, schedule->generation);
+        schedule->suspended_ns += round.suspended_ns;
+        if (fleet_is_interrupted(schedule->fleet) ||
+            (!schedule->plans[1] && !report_decided(schedule, step)) ||
             fleet_is_broken(schedule->fleet))
             return false;
     }
@@ -141,101 +162,99 @@ static bool take_turn(struct schedule *schedule, struct contest *first, struct c
 }
 
 /* A coin decides which side goes first, so that drift cannot favour either. */
-static bool take_turns(struct schedule *schedule, struct contest *first, struct contest *end)
+static bool take_turns(struct schedule *schedule, struct scheduled_cases step)
 {
-    if (!schedule->rival)
-        return take_turn(schedule, first, end, 0);
+    if (!schedule->plans[1])
+        return take_turn(schedule, step, 0);
     const unsigned coin = next_random(&schedule->random) & 1;
-    return take_turn(schedule, first, end, coin) && take_turn(schedule, first, end, !coin) &&
-           report_decided(schedule, first, end);
+    return take_turn(schedule, step, coin) && take_turn(schedule, step, !coin) &&
+           report_decided(schedule, step);
 }
 
-static void start_contest(const struct schedule *schedule, struct contest *contest,
-                          const struct planned *planned)
+static void start_case(const struct schedule *schedule, struct scheduled_case *own,
+                       const struct planned_case *planned)
 {
-    const struct rival *rival = schedule->rival;
-    contest->goal = planned->row->test.rounds;
-    trial_start(&contest->sides[0], schedule->plan, planned, schedule->worker);
-    if (!rival)
-        return;
-    contest->counterpart =
-        plan_counterpart(schedule->plan, rival->cluster, planned,
-                         &rival->spec->rows[planned->row->number], planned->ranks);
-    trial_start(&contest->sides[1], schedule->plan, &contest->counterpart, rival->worker);
+    own->goal = planned->row->test.rounds;
+    measurement_start(&own->sides[0], schedule->plans[0], planned, schedule->workers[0]);
+    if (schedule->plans[1]) {
+        own->counterpart = plan_counterpart(schedule->plans[1], planned);
+        measurement_start(&own->sides[1], schedule->plans[1], &own->counterpart,
+                          schedule->workers[1]);
+    }
+    own->sides[0].result.lap = own->sides[1].result.lap = schedule->lap;
 }
 
-static size_t wave_end(const struct planned *cases, size_t count, size_t first)
+static size_t step_end(struct planned_cases cases, size_t first)
 {
     size_t end = first;
-    while (end < count && cases[end].wave == cases[first].wave)
+    while (end < cases.count && cases.at[end].step == cases.at[first].step)
         end++;
     return end;
 }
 
-static bool run_batch(struct schedule *schedule, const struct planned *cases, size_t count)
+static bool run_batch(struct schedule *schedule, struct planned_cases cases)
 {
-    struct contest *contests = xcalloc(count, sizeof *contests);
-    for (size_t i = 0; i < count; i++)
-        start_contest(schedule, &contests[i], &cases[i]);
+    const struct scheduled_cases batch = {xcalloc(cases.count, sizeof *batch.at), cases.count};
+    for (size_t i = 0; i < cases.count; i++)
+        start_case(schedule, &batch.at[i], &cases.at[i]);
     bool ok = true;
     for (bool open = true; ok && open;) {
         schedule->generation++;
-        for (size_t first = 0, end; ok && first < count; first = end) {
-            end = wave_end(cases, count, first);
-            ok = take_turns(schedule, contests + first, contests + end);
+        for (size_t first = 0, end; ok && first < cases.count; first = end) {
+            end = step_end(cases, first);
+            ok = take_turns(schedule, (struct scheduled_cases){batch.at + first, end - first});
         }
         open = false;
-        for (size_t i = 0; i < count; i++)
-            open |= !contests[i].finished;
+        EACH(own, batch)
+            open |= !own->finished;
     }
-    for (size_t i = 0; i < count; i++) {
-        trial_free(&contests[i].sides[0]);
-        trial_free(&contests[i].sides[1]);
-        free(contests[i].counterpart.members);
+    for (size_t i = 0; i < cases.count; i++) {
+        measurement_free(&batch.at[i].sides[0]);
+        measurement_free(&batch.at[i].sides[1]);
+        free(batch.at[i].counterpart.connections.at);
     }
-    free(contests);
-    return ok;
+    free(batch.at);
+    return ok && schedule->between(schedule->context);
 }
 
-/* Cases of one wave, which go one after another as far as they share a host. */
-static double wave_expected_ns(const struct schedule *schedule, const struct planned *cases,
-                               size_t count)
+/* Cases of one step go one after another as far as they share a host. */
+static double step_expected_ns(const struct schedule *schedule, struct planned_cases cases)
 {
-    const struct cluster *cluster = schedule->plan->cluster;
-    size_t *uses = xcalloc(cluster->host_count, sizeof *uses);
-    size_t turns = (count - 1) / schedule->concurrency + 1;
+    const struct cluster *cluster = schedule->plans[0]->cluster;
+    g_autofree size_t *uses = xcalloc(cluster->hosts.count, sizeof *uses);
+    size_t turns = (cases.count - 1) / schedule->concurrency + 1;
     double longest_ns = 0;
-    for (const struct planned *planned = cases; planned < cases + count; planned++) {
-        const size_t used = ++uses[cluster->ranks[planned->ranks[0]].host];
+    EACH(planned, cases) {
+        const size_t used = ++uses[host_number(cluster, planned->connections.at->ranks[0])];
         turns = MAX(turns, used);
-        longest_ns = MAX(longest_ns, case_expected_ns(schedule->plan, planned));
+        longest_ns = MAX(longest_ns, case_expected_ns(schedule->plans[0], planned));
     }
-    free(uses);
     return longest_ns * (double)turns;
 }
 
-double schedule_expected_ns(const struct schedule *schedule, const struct planned *cases,
-                            size_t count)
+double schedule_expected_ns(const struct schedule *schedule, struct planned_cases cases)
 {
     double total_ns = 0;
-    for (size_t first = 0, end; first < count; first = end) {
-        end = wave_end(cases, count, first);
-        total_ns += wave_expected_ns(schedule, cases + first, end - first);
+    for (size_t first = 0, end; first < cases.count; first = end) {
+        end = step_end(cases, first);
+        total_ns +=
+            step_expected_ns(schedule, (struct planned_cases){cases.at + first, end - first});
     }
-    return total_ns * (schedule->rival ? COMPARISON_FACTOR : 1);
+    return total_ns * (schedule->plans[1] ? COMPARISON_FACTOR : 1);
 }
 
-bool schedule_run(struct schedule *schedule, const struct planned *cases, size_t count)
+bool schedule_run(struct schedule *schedule, struct planned_cases cases)
 {
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        if (schedule->until_ns && now_ns() > schedule->until_ns)
+    for (size_t first = 0, end = 0; first < cases.count; first = end) {
+        if (schedule->until_ns && fleet_now_ns(schedule->fleet) > schedule->until_ns)
             break;
-        for (double planned_ns = 0; end < count && planned_ns < BATCH_NS;) {
-            const size_t next = wave_end(cases, count, end);
-            planned_ns += schedule_expected_ns(schedule, cases + end, next - end);
+        for (double planned_ns = 0; end < cases.count && planned_ns < BATCH_NS;) {
+            const size_t next = step_end(cases, end);
+            planned_ns +=
+                schedule_expected_ns(schedule, (struct planned_cases){cases.at + end, next - end});
             end = next;
         }
-        if (!run_batch(schedule, cases + first, end - first))
+        if (!run_batch(schedule, (struct planned_cases){cases.at + first, end - first}))
             return false;
     }
     return true;

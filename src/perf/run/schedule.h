@@ -1,38 +1,32 @@
 /* Runs cases: decides which gets the next round, and when each has had enough. */
 #pragma once
 
-#include "perf/judge/slowdown.h"
-#include "perf/run/wave.h"
-
-/* Side B of a comparison. The plan is side A. */
-struct rival {
-    const struct spec *spec; /* row for row as the plan's */
-    const struct cluster *cluster;
-    json_t *worker;
-    struct gate gate;
-};
+#include "perf/judge/judge.h"
+#include "perf/run/round.h"
 
 struct schedule {
     struct fleet *fleet;
-    const struct plan *plan;
-    struct rules *rules;
-    json_t *worker;
-    const struct rival *rival; /* NULL but for `ab` */
-    size_t concurrency;        /* the most cases at once */
-    int64_t until_ns;          /* if not 0, no batch starts after this */
+    struct judge *judge;
+    const struct plan *plans[2]; /* the second is side B of a comparison, row for row; or NULL */
+    const struct worker_id *workers[2];
+    struct request model; /* with the ports to listen on */
+    size_t concurrency;   /* the most cases at once */
+    int64_t until_ns;     /* if not 0, no batch starts after this */
+    int64_t lap;
     uint64_t random;
-    uint64_t generation;
+    uint64_t generation;  /* of the workers that ran last */
+    int64_t suspended_ns; /* see struct round */
 
-    /* Called with each finished record. Returning false ends the run. */
-    bool (*finished)(void *context, const struct planned *planned, json_t *record);
-    /* Called before each round, with the record of its first case. */
-    void (*starting)(void *context, const json_t *record);
+    /* Called with each judged case, and after each batch. Returning false ends the run. */
+    bool (*finished)(void *context, const struct planned_case *planned, struct case_result *c);
+    bool (*between)(void *context);
+    /* Called before each round, with its first case. */
+    void (*starting)(void *context, const struct case_result *c);
     void *context;
 };
 
-/* Runs cases that are in the order of their waves. Returns false if the run broke off. */
-bool schedule_run(struct schedule *schedule, const struct planned *cases, size_t count);
+/* Runs cases that are in the order of their steps. Returns false if the run broke off. */
+bool schedule_run(struct schedule *schedule, struct planned_cases cases);
 
 /* How long that should take if every case is decided at its first look. */
-double schedule_expected_ns(const struct schedule *schedule, const struct planned *cases,
-                            size_t count);
+double schedule_expected_ns(const struct schedule *schedule, struct planned_cases cases);

@@ -1,9 +1,5 @@
 #include "perf/run/supervisor.h"
 
-#include "perf/base/alloc.h"
-#include "perf/base/clock.h"
-
-#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -11,49 +7,51 @@
 /* Long enough to learn that our own worker died too, which would be the better reason. */
 #define CANCEL_NS (50 * MS)
 
-json_t *failure_reply(enum weight weight, const char *text)
+static struct reply failure(enum weight weight, const char *text)
 {
-    return json_pack("{so si}", "error", new_text(text), "weight", weight);
+    return (struct reply){g_strdup(text), .weight = weight};
 }
 
-static bool provide_worker(struct supervisor *supervisor, size_t slot, json_t *identity,
-                           struct err *err)
+static bool provide_worker(struct supervisor *supervisor, size_t slot,
+                           const struct worker_id *identity, struct err *err)
 {
     struct child *child = &supervisor->children[slot];
-    if (child->pid && json_equal(identity, supervisor->identities[slot]))
+    if (child->pid && record_equal(worker_id_record(), identity, &supervisor->identities[slot]))
         return true;
     child_stop(child, LEAVE_NS);
-    json_decref(supervisor->identities[slot]);
-    supervisor->identities[slot] = json_incref(identity);
-    return child_start(child, get_text(identity, "path"), json_object_get(identity, "env"), err);
+    worker_id_clear(&supervisor->identities[slot]);
+    record_copy(worker_id_record(), &supervisor->identities[slot], identity);
+    return child_start(child, or_empty(identity->path), identity->env, err);
 }
 
-void supervisor_submit(struct supervisor *supervisor, const json_t *request)
+void supervisor_submit(struct supervisor *supervisor, const struct request *request)
 {
-    const char *phase = get_text(request, "phase");
-    json_t *identity = json_object_get(request, "worker");
-    const size_t slot = (size_t)get_int(identity, "slot") % WORKER_SLOTS;
-    if (strcmp(phase, "cancel") == 0) {
-        supervisor->cancelled = supervisor->deadline_ns > now_ns() + CANCEL_NS;
-        supervisor->deadline_ns = MIN(supervisor->deadline_ns, now_ns() + CANCEL_NS);
+    const size_t slot = (size_t)request->worker.slot % WORKER_SLOTS;
+    const int64_t now = awake_ns(&supervisor->clock, now_ns());
+    if (request->phase == PHASE_CANCEL) {
+        supervisor->cancelled = supervisor->deadline_ns > now + CANCEL_NS;
+        supervisor->deadline_ns = MIN(supervisor->deadline_ns, now + CANCEL_NS);
         return;
     }
     struct err err;
-    snprintf(supervisor->phase, sizeof supervisor->phase, "%s", phase);
-    supervisor->deadline_ns = now_ns() + get_int(request, "timeout_ns");
+    supervisor->phase = request->phase;
+    supervisor->deadline_ns = now + request->timeout_ns;
     supervisor->cancelled = false;
-    if (strcmp(phase, "stop") == 0) {
+    supervisor->is_ready = true;
+    if (request->phase == PHASE_PING) {
+        supervisor->ready.clock_ns = now_ns();
+    } else if (request->phase == PHASE_STOP) {
         child_stop(&supervisor->children[slot], 0);
-        supervisor->ready = json_object();
-    } else if (provide_worker(supervisor, slot, identity, &err)) {
+    } else if (provide_worker(supervisor, slot, &request->worker, &err)) {
+        supervisor->is_ready = false;
         supervisor->busy = &supervisor->children[slot];
-        channel_send(&supervisor->busy->channel, request);
+        channel_send(&supervisor->busy->channel, request_record(), request);
     } else {
-        supervisor->ready = failure_reply(WEIGHT_GONE, err.text);
+        supervisor->ready = failure(WEIGHT_GONE, err.text);
     }
 }
 
-static json_t *report_death(struct child *child, const char *phase)
+static struct reply report_death(struct child *child, const char *phase)
 {
     struct err log = {0}, err;
     child_take_log(child, &log);
@@ -64,10 +62,10 @@ static json_t *report_death(struct child *child, const char *phase)
     else
         err_set(&err, "the worker died during %s: %s%s", phase,
                 status < 0 ? "it hung up" : strsignal(WTERMSIG(status)), log.text);
-    return failure_reply(WEIGHT_GONE, err.text);
+    return failure(WEIGHT_GONE, err.text);
 }
 
-static json_t *report_timeout(struct child *child, const char *phase, bool cancelled)
+static struct reply report_timeout(struct child *child, const char *phase, bool cancelled)
 {
     struct err err;
     const bool stopped = child_is_stopped(child);
@@ -75,45 +73,46 @@ static json_t *report_timeout(struct child *child, const char *phase, bool cance
             stopped ? "the worker was stopped" : "it hung, or needs a longer --timeout");
     child_take_log(child, &err);
     child_stop(child, 0);
-    return failure_reply(stopped     ? WEIGHT_GONE
-                         : cancelled ? WEIGHT_CANCELLED
-                                     : WEIGHT_TIMEOUT,
-                         err.text);
+    return failure(stopped ? WEIGHT_GONE : cancelled ? WEIGHT_CANCELLED : WEIGHT_TIMEOUT, err.text);
 }
 
-static json_t *annotate(struct child *child, json_t *reply)
+static void annotate(struct child *child, struct reply *reply)
 {
     struct err err;
-    const bool failed = json_object_get(reply, "error");
-    err_set(&err, "%s", get_text(reply, "error"));
-    child_take_log(child, failed && !get_flag(reply, "unable") ? &err : NULL);
-    if (failed) {
-        json_object_set_new(reply, "error", new_text(err.text));
-        json_object_set_new(reply, "weight", json_integer(WEIGHT_REPORTED));
+    err_set(&err, "%s", or_empty(reply->error));
+    child_take_log(child, reply->error && !reply->unable ? &err : NULL);
+    if (reply->error) {
+        free(reply->error);
+        reply->error = g_strdup(err.text);
+        reply->weight = WEIGHT_REPORTED;
     }
-    return reply;
 }
 
-json_t *supervisor_poll(struct supervisor *supervisor, int64_t wait_ns)
+bool supervisor_poll(struct supervisor *supervisor, struct reply *reply, int64_t wait_ns)
 {
     struct child *child = supervisor->busy;
-    json_t *reply = supervisor->ready;
-    supervisor->ready = NULL;
-    if (!child) {
-        if (!reply)
-            sleep_ns(wait_ns);
-        return reply;
+    const char *phase = phase_names[supervisor->phase];
+    if (supervisor->is_ready) {
+        *reply = supervisor->ready;
+        supervisor->ready = (struct reply){0};
+        supervisor->is_ready = false;
+        return true;
     }
-    reply = channel_receive(&child->channel, MIN(wait_ns, supervisor->deadline_ns - now_ns()));
-    if (reply)
-        reply = annotate(child, reply);
+    if (!child) {
+        sleep_ns(wait_ns);
+        return false;
+    }
+    const int64_t left_ns = supervisor->deadline_ns - awake_ns(&supervisor->clock, now_ns());
+    if (channel_receive(&child->channel, reply_record(), reply, MIN(wait_ns, left_ns)))
+        annotate(child, reply);
     else if (child->channel.broken)
-        reply = report_death(child, supervisor->phase);
-    else if (now_ns() >= supervisor->deadline_ns)
-        reply = report_timeout(child, supervisor->phase, supervisor->cancelled);
-    if (reply)
-        supervisor->busy = NULL;
-    return reply;
+        *reply = report_death(child, phase);
+    else if (awake_ns(&supervisor->clock, now_ns()) >= supervisor->deadline_ns)
+        *reply = report_timeout(child, phase, supervisor->cancelled);
+    else
+        return false;
+    supervisor->busy = NULL;
+    return true;
 }
 
 void supervisor_end(struct supervisor *supervisor)
@@ -121,8 +120,8 @@ void supervisor_end(struct supervisor *supervisor)
     for (size_t slot = 0; slot < WORKER_SLOTS; slot++) {
         struct child *child = &supervisor->children[slot];
         child_stop(child, child == supervisor->busy ? 0 : LEAVE_NS);
-        json_decref(supervisor->identities[slot]);
+        worker_id_clear(&supervisor->identities[slot]);
     }
-    json_decref(supervisor->ready);
+    reply_clear(&supervisor->ready);
     *supervisor = (struct supervisor){0};
 }

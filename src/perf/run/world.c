@@ -2,6 +2,7 @@
 
 #include "perf/base/alloc.h"
 #include "perf/base/clock.h"
+#include "perf/run/launcher.h"
 
 #include <dlfcn.h>
 #include <mpi.h>
@@ -21,25 +22,8 @@ struct transfer {
 
 static struct transfer *transfers;
 static size_t transfer_count;
+static GMutex lock; /* of those two, and of MPI */
 static volatile sig_atomic_t interrupted, final_status;
-
-bool world_is_launched(void)
-{
-    return getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") || getenv("PMI_RANK");
-}
-
-/* Within one host, MPI need not probe the fabric, which takes ten times as long as the rest of its
- * start. Across hosts, and where the user has settings, their choice stands. */
-static void start_quickly(void)
-{
-    const char *size = getenv("OMPI_COMM_WORLD_SIZE");
-    const char *local = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    const char *home = getenv("HOME");
-    char *settings = xformat("%s/.openmpi/mca-params.conf", home ? home : "");
-    if (size && local && strcmp(size, local) == 0 && access(settings, F_OK) != 0)
-        setenv("OMPI_MCA_pml", "ob1", 0);
-    free(settings);
-}
 
 static void on_interrupt(int signal)
 {
@@ -49,8 +33,8 @@ static void on_interrupt(int signal)
 int world_start(void)
 {
     int rank;
-    start_quickly();
-    MPI_Init(NULL, NULL);
+    launcher_start_quickly();
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
@@ -70,24 +54,26 @@ bool world_interrupted(void)
     return interrupted;
 }
 
-json_t *world_library(void)
+struct library world_library(void)
 {
     char version[MPI_MAX_LIBRARY_VERSION_STRING];
     int length;
+    g_mutex_lock(&lock);
     MPI_Get_library_version(version, &length);
+    g_mutex_unlock(&lock);
     version[strcspn(version, ",\n")] = '\0';
     Dl_info library = {.dli_fname = ""};
     dladdr(dlsym(RTLD_DEFAULT, "MPI_Init"), &library);
-    return json_pack("{so so}", "version", new_text(version), "library",
-                     new_text(library.dli_fname));
+    return (struct library){intern(version), intern(library.dli_fname)};
 }
 
-void world_send(int rank, const json_t *message)
+void world_send(int rank, char *text)
 {
+    g_mutex_lock(&lock);
     struct transfer *transfer = APPEND(transfers, transfer_count);
-    *transfer = (struct transfer){.text = allocated(json_dumps(message, JSON_COMPACT)), .from = -1};
-    MPI_Isend(transfer->text, (int)strlen(transfer->text), MPI_CHAR, rank, 0, MPI_COMM_WORLD,
-              &transfer->request);
+    *transfer = (struct transfer){.text = text, .from = -1};
+    MPI_Isend(text, (int)strlen(text), MPI_CHAR, rank, 0, MPI_COMM_WORLD, &transfer->request);
+    g_mutex_unlock(&lock);
 }
 
 static bool start_receive(void)
@@ -106,12 +92,13 @@ static bool start_receive(void)
     return true;
 }
 
-json_t *world_receive(int *rank)
+char *world_receive(int *rank)
 {
+    g_mutex_lock(&lock);
     /* A probe looks first and makes progress after, so it takes two to see what has just come. */
     if (!start_receive())
         start_receive();
-    json_t *message = NULL;
+    char *message = NULL;
     size_t kept = 0;
     for (size_t i = 0; i < transfer_count; i++) {
         int done = 0;
@@ -123,17 +110,21 @@ json_t *world_receive(int *rank)
         }
         if (transfers[i].from >= 0) {
             *rank = transfers[i].from;
-            message = json_loads(transfers[i].text, 0, NULL);
+            message = g_steal_pointer(&transfers[i].text);
         }
         free(transfers[i].text);
     }
     transfer_count = kept;
+    g_mutex_unlock(&lock);
     return message;
 }
 
 bool world_is_sending(void)
 {
-    return transfer_count > 0;
+    g_mutex_lock(&lock);
+    const bool sending = transfer_count > 0;
+    g_mutex_unlock(&lock);
+    return sending;
 }
 
 int64_t world_pause_ns(int64_t waited_ns)
@@ -154,7 +145,7 @@ void world_finish(int status)
     signal(SIGALRM, on_alarm);
     alarm(FINISH_SECONDS);
     while (transfer_count > 0) {
-        json_decref(world_receive(&rank));
+        free(world_receive(&rank));
         sleep_ns(10 * US);
     }
     MPI_Finalize();

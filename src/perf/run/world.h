@@ -1,23 +1,21 @@
-/* JSON messages between ranks. Every wait sleeps and has a deadline: MPI's own waits spin, which
+/* Text messages between ranks. Every wait sleeps and has a deadline: MPI's own waits spin, which
  * would take a worker's core, and MPI may be running over the very fabric that is failing. */
 #pragma once
 
-#include "perf/base/json.h"
-
-/* Whether an MPI launcher started this process. */
-bool world_is_launched(void);
+#include "perf/model/model.h"
 
 /* Returns our rank. From here on, SIGINT and SIGTERM only make world_interrupted() true. */
 int world_start(void);
 int world_size(void);
 bool world_interrupted(void);
-/* The MPI library that was loaded: a new object with its "version" and "library". */
-json_t *world_library(void);
+/* The MPI library that was loaded. */
+struct library world_library(void);
 
-/* Does not wait. The message goes out during later calls. */
-void world_send(int rank, const json_t *message);
-/* Returns a new reference and its sender, or NULL if nothing has arrived. */
-json_t *world_receive(int *rank);
+/* Takes over `text`, and does not wait: it goes out during later calls. Any thread may call this.
+ */
+void world_send(int rank, char *text);
+/* Returns a text that the caller frees, and its sender; or NULL if nothing has arrived. */
+char *world_receive(int *rank);
 
 /* Whether a message is still on its way, and needs more calls of world_receive(). */
 bool world_is_sending(void);

@@ -1,6 +1,6 @@
 #include "perf/spec/document.h"
 
-#include "perf/base/alloc.h"
+#include "perf/base/list.h"
 #include "perf/base/units.h"
 #include "perf/base/words.h"
 #include "perf/spec/fields.h"
@@ -32,6 +32,8 @@ static bool parser_failed(const struct document *doc, const yaml_parser_t *parse
         hint = "; YAML is indented with spaces, not tabs";
     } else if (parser->context && strstr(parser->context, "alias")) {
         hint = "; put quotes around a glob that starts with *";
+    } else if (parser->context && strstr(parser->context, "tag")) {
+        hint = "; put quotes around a value that starts with !";
     }
     return fail(err, "%s:%zu:%zu: %s%s", doc->name, line + 1, column + 1,
                 parser->problem ? parser->problem : "out of memory", hint);
@@ -116,7 +118,8 @@ bool document_has(struct document *doc, const char *key)
 
 bool document_open_shipped(struct document *doc, const struct shipped *file, struct err *err)
 {
-    *doc = (struct document){.name = file->name};
+    *doc = (struct document){.name = file->name,
+                             .is_shipped = shipped_find(shipped_envelopes, file->name) == file};
     return load(doc, file->bytes, file->size, err);
 }
 
@@ -131,12 +134,17 @@ bool document_open(struct document *doc, const char *name, const struct shipped 
     if (named)
         return document_open_shipped(doc, named, err);
 
-    *doc = (struct document){.name = name};
     if (access(name, F_OK) != 0 && errno == ENOENT)
         return fail(err, "%s: no such file, and no shipped %s has that name; see `perftest list`",
                     name, what);
+    return document_open_file(doc, name, err);
+}
+
+bool document_open_file(struct document *doc, const char *path, struct err *err)
+{
     size_t size;
-    char *bytes = file_read(name, &size, err);
+    *doc = (struct document){.name = path};
+    char *bytes = file_read(path, &size, err);
     const bool ok = bytes && load(doc, (unsigned char *)bytes, size, err);
     free(bytes);
     return ok;
@@ -179,6 +187,8 @@ const char *document_text(struct document *doc, const yaml_node_t *node, struct 
     const char *text = (const char *)node->data.scalar.value;
     const bool ok = node->type != YAML_SCALAR_NODE
                         ? fail_at(doc, node, err, "expected a single value here")
+                    : *node->tag == '!' && !*text
+                        ? fail_at(doc, node, err, "put quotes around a value that starts with !")
                     : strlen(text) != node->data.scalar.length
                         ? fail_at(doc, node, err, "the text holds a control character")
                         : step(doc, node, 1 + node->data.scalar.length / 16, err);
@@ -198,6 +208,17 @@ json_t *document_texts(struct document *doc, yaml_node_t *node, struct err *err)
         return json_incref(texts);
     (void)fail_at(doc, node, err, "the list is empty");
     return NULL;
+}
+
+const char *document_list(struct document *doc, yaml_node_t *node, struct err *err)
+{
+    json_auto_t *texts = document_texts(doc, node, err);
+    g_autoptr(GString) joined = g_string_new("");
+    for (size_t i = 0; i < json_array_size(texts); i++)
+        g_string_append_printf(joined, "%s%s", i ? "," : "", text_at(texts, i));
+    if (texts && joined->len == 0)
+        (void)fail_at(doc, node, err, "needs a value");
+    return intern(joined->str);
 }
 
 /* Collects a mapping's own keys and then those that it merges, as indices of key and value nodes

@@ -12,6 +12,7 @@
 
 struct document {
     const char *name; /* borrowed from the caller */
+    bool is_shipped;  /* as an envelope */
     yaml_document_t yaml;
     size_t steps; /* nodes visited so far; aliases make this exceed the nodes in the file */
 };
@@ -20,6 +21,7 @@ struct document {
  * names the kind of file in messages. */
 bool document_open(struct document *doc, const char *name, const struct shipped *shipped,
                    const char *what, struct err *err);
+bool document_open_file(struct document *doc, const char *path, struct err *err);
 bool document_open_shipped(struct document *doc, const struct shipped *file, struct err *err);
 /* Opens the entry of `table` that a node of another document names. */
 bool document_open_named(struct document *doc, struct document *from, const yaml_node_t *node,
@@ -52,5 +54,7 @@ yaml_node_t *document_item(struct document *doc, yaml_node_t *node, size_t index
 const char *document_text(struct document *doc, const yaml_node_t *node, struct err *err);
 /* A value or a list of values, as a new array of texts. */
 json_t *document_texts(struct document *doc, yaml_node_t *node, struct err *err);
+/* The same as one name, with commas between them. */
+const char *document_list(struct document *doc, yaml_node_t *node, struct err *err);
 /* A mapping with any keys, as a new object of texts. */
 json_t *document_object(struct document *doc, yaml_node_t *node, struct err *err);

@@ -134,6 +134,7 @@ static bool parse_list(const struct field *field, const char *text, struct list 
 static bool parse_value(const struct field *field, const char *text, void *to, struct err *err)
 {
     switch (field->kind) {
+    case KIND_GLOBS:
     case KIND_TEXT: *(const char **)to = text; return check_text(text, err);
     case KIND_CPUS: *(const char **)to = text; return parse_cpus(text, &(cpu_set_t){0}, err);
     case KIND_CHOICE: return parse_choice(field->choices, "value", text, to, err);
@@ -191,8 +192,8 @@ bool limits_agree(struct quantity min, struct quantity max, struct err *err)
 char *field_values(enum key key)
 {
     static const char *const kind_names[] = {
-        "text",     "mapping", "",      "true, false", "count",      "size",      "sizes",
-        "duration", "number",  "limit", "CPU list",    "percentage", "count, all"};
+        "text",     "mapping", "",      "true, false", "count",      "size",       "sizes",
+        "duration", "number",  "limit", "CPU list",    "percentage", "count, all", "globs"};
     return fields[key].choices ? join_words(fields[key].choices)
                                : xformat("%s", kind_names[fields[key].kind]);
 }

@@ -51,8 +51,14 @@ bool settings_assign(json_t *set, const char *assignment, struct err *err)
         return false;
     else if (key == KEY_env)
         return fail(err, "write env.NAME=VALUE");
-    if (list && fields[key].kind == KIND_SIZES)
+    if (list && (fields[key].kind == KIND_SIZES ||
+                 (fields[key].kind == KIND_GLOBS && strpbrk(equals + 2, ",!"))))
         json_string_setn(value, equals + 2, length - 2);
+    if (fields[key].kind == KIND_GLOBS) {
+        g_auto(GStrv) parts = g_strsplit_set(json_string_value(value), " \"'", -1);
+        g_autofree char *bare = g_strjoinv("", parts);
+        json_string_set(value, bare);
+    }
     if (!check_value(key, value, err))
         return false;
     put_setting(set, key, value);
@@ -84,6 +90,8 @@ static json_t *read_value(struct document *doc, enum key key, yaml_node_t *node,
 {
     if (fields[key].kind == KIND_SIZES)
         return read_sizes(doc, node, err);
+    if (fields[key].kind == KIND_GLOBS)
+        return json_string(document_list(doc, node, err));
     if (fields[key].kind == KIND_MAP)
         return document_object(doc, node, err);
     return json_string(document_text(doc, node, err));
@@ -137,14 +145,18 @@ static json_t *merge_layers(const struct layer *layers, int count)
     return merged;
 }
 
+static bool any_matches(const json_t *globs, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(globs); i++)
+        if (glob_matches(text_at(globs, i), name))
+            return true;
+    return false;
+}
+
 static bool is_selected(const struct selection *selection, const char *name)
 {
-    size_t i;
-    json_t *glob;
-    json_array_foreach(selection->only, i, glob)
-        if (glob_matches(json_string_value(glob), name))
-            return true;
-    return json_array_size(selection->only) == 0;
+    return (json_array_size(selection->only) == 0 || any_matches(selection->only, name)) &&
+           !any_matches(selection->skip, name);
 }
 
 /* Checks the row and, if it is selected, appends it without its origins. */
@@ -168,10 +180,7 @@ static bool add_row(struct spec *spec, struct layer *layers, const struct select
         *APPEND(spec->rows, spec->count) = row;
         json_incref(settings);
     } else {
-        char *key = lower_case(test.name);
-        spec->left_out = spec->left_out ? spec->left_out : json_object();
-        json_object_set_new(spec->left_out, key, json_true());
-        free(key);
+        *PUSH(spec->left_out) = intern(test.name);
     }
     return true;
 }
@@ -208,11 +217,20 @@ static bool read_row(struct spec *spec, struct document *doc, yaml_node_t *node,
 static bool read_spec(struct spec *spec, struct document *doc, const struct selection *selection,
                       struct err *err)
 {
-    enum { VERSION, DEFAULTS, INCLUDE, TESTS, COUNT };
-    static const char *const keys[] = {"version", "defaults", "include", "tests", NULL};
+    enum { VERSION, DEFAULTS, INCLUDE, TESTS, PAIRS, ENVELOPE, COUNT };
+    static const char *const keys[] = {"version", "defaults", "include", "tests",
+                                       "pairs",   "envelope", NULL};
     yaml_node_t *top[COUNT];
-    if (!document_root(doc, keys, top, err))
+    if (!document_root(doc, keys, top, err) ||
+        (top[PAIRS] && !(spec->pairs = g_intern_string(document_text(doc, top[PAIRS], err)))))
         return false;
+    if (top[ENVELOPE]) {
+        struct document envelope;
+        if (!document_open_named(&envelope, doc, top[ENVELOPE], shipped_envelopes, err))
+            return false;
+        names_add(&spec->envelopes, intern(envelope.name));
+        document_close(&envelope);
+    }
 
     for (size_t i = 0; top[INCLUDE] && i < document_count(top[INCLUDE]); i++) {
         struct document suite;
@@ -267,19 +285,16 @@ bool spec_add(struct spec *spec, const char *origin, json_t *settings,
 
 static bool check_distinct(const struct spec *spec, struct err *err)
 {
-    json_auto_t *seen = json_object();
-    for (const struct row *row = spec->rows; row < spec->rows + spec->count; row++) {
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    for (struct row *row = spec->rows; row < spec->rows + spec->count; row++) {
         const struct test *test = &row->test;
-        char *identity = xformat("%s\n%u\n%s\n%s\n%s", test->name, test->transport,
-                                 get_text(row->settings, "tl"), get_text(row->settings, "device"),
-                                 get_text(row->settings, "size"));
-        const json_t *twin = json_object_get(seen, identity);
-        if (!twin)
-            json_object_set_new(seen, identity, json_integer(row - spec->rows));
-        free(identity);
+        char *key = xformat("%s\n%u\n%s\n%s\n%s", test->name, test->transport, or_empty(test->tl),
+                            or_empty(test->device), get_text(row->settings, "size"));
+        const struct row *twin = g_hash_table_lookup(seen, key);
+        g_hash_table_insert(seen, key, row);
         if (twin)
             return fail(err, "%s: duplicate row \"%s\", as at %s; give each its own name",
-                        row->origin, test->name, spec->rows[json_integer_value(twin)].origin);
+                        row->origin, test->name, twin->origin);
     }
     return true;
 }
@@ -293,9 +308,23 @@ bool spec_finish(const struct spec *spec, const struct selection *selection, str
         bool used = json_object_get(selection->set, "name") && spec->count > 0;
         for (size_t row = 0; row < spec->count; row++)
             used |= glob_matches(json_string_value(value), spec->rows[row].test.name);
+        for (size_t row = 0; row < spec->left_out.count; row++)
+            used |= glob_matches(json_string_value(value), spec->left_out.at[row]);
         if (!used)
             return fail(err, "--only \"%s\" matches no row; see `perftest list SPEC`",
                         json_string_value(value));
+    }
+    json_array_foreach(selection->skip, i, value) {
+        bool used = false;
+        EACH(name, spec->left_out)
+            used |= glob_matches(json_string_value(value), *name);
+        if (!used)
+            return fail(err,
+                        "--skip \"%s\" matches no row; see `perftest list SPEC`. To leave out a "
+                        "port, use --set 'device=!NAME'",
+                        json_string_value(value));
+        if (spec->count == 0)
+            return fail(err, "--skip leaves no row to run");
     }
     json_object_foreach(selection->set, key, value) {
         /* Scripts pass --dir whether or not the spec has file rows. */
@@ -317,6 +346,7 @@ void spec_free(struct spec *spec)
         free(spec->rows[i].limit_origin);
     }
     free(spec->rows);
-    json_decref(spec->left_out);
+    free(spec->left_out.at);
+    free(spec->envelopes.at);
     *spec = (struct spec){0};
 }

@@ -1,6 +1,7 @@
-/* Specs: the rows of one or more files, narrowed by --only and changed by --set. */
+/* Specs: the rows of one or more files, narrowed by --only and --skip, and changed by --set. */
 #pragma once
 
+#include "perf/base/list.h"
 #include "perf/spec/document.h"
 #include "perf/spec/test.h"
 
@@ -19,12 +20,15 @@ struct row {
 struct selection {
     json_t *only; /* globs of names; when empty, every row */
     json_t *set;  /* settings for every row whose transport has the key */
+    json_t *skip; /* globs of names to leave out */
 };
 
 struct spec {
     struct row *rows;
     size_t count;
-    json_t *left_out; /* has the name, in lower case, of each row that --only did not select */
+    struct names left_out;  /* the rows that were not selected */
+    const char *pairs;      /* what --pairs is by default, or NULL */
+    struct names envelopes; /* shipped ones that apply where no other does */
 };
 
 /* Adds KEY=VALUE, or env.NAME=VALUE, to `set`. */

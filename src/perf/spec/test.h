@@ -114,9 +114,20 @@ enum transport {
     TRANSPORT_COUNT
 };
 
+/* What the planner and the scheduler need to know about a transport. */
+enum trait {
+    HAS_DEVICES = BIT(0),    /* its back end lists them */
+    ON_UCX = BIT(1),         /* it runs on RDMA ports too, and heeds UCX's variables */
+    CHOOSES_PATH = BIT(2),   /* it can pick its own transports and devices */
+    ON_SOCKETS = BIT(3),     /* it runs on interfaces alone, and the kernel keeps its window */
+    ON_EACH_DEVICE = BIT(4), /* with one end, a row runs on each device of a host */
+    SLICES_ARRAY = BIT(5),   /* threads share one message, and a device is a pair of NUMA nodes */
+};
+
 struct transport_info {
     unsigned ends;
     unsigned ops;
+    unsigned traits;
     const char *help;
 };
 
@@ -129,6 +140,7 @@ enum key {
 
 /* What each kind of field is stored as. Text and maps are borrowed from the row's settings. */
 #define TYPE_TEXT const char *
+#define TYPE_GLOBS const char * /* with commas between them */
 #define TYPE_CPUS const char *
 #define TYPE_MAP json_t *
 #define TYPE_CHOICE unsigned
@@ -164,6 +176,11 @@ bool test_parse(struct test *test, json_t *settings, enum key *culprit, struct e
 
 /* The row's memory type. Types that we know only by name make an error for the case alone. */
 enum memory test_memory(const struct test *test);
+
+static inline bool transport_is(enum transport transport, enum trait trait)
+{
+    return transports[transport].traits & trait;
+}
 
 static inline bool op_is(const struct test *test, unsigned ops)
 {

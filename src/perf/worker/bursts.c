@@ -1,240 +1,302 @@
-/* The "run" request: a warm-up and the timed bursts, on every link at once. */
+/* A run: a warm-up and the timed bursts, on every link at once. */
 #include "host/affinity.h"
-#include "perf/base/alloc.h"
 #include "perf/base/clock.h"
 #include "perf/worker/session.h"
+#include "perf/worker/timing.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <string.h>
 
 /* Each run has its own range of seeds: half for the warm-up, half for the timed bursts. */
 #define TIMED_SEEDS (UINT64_C(1) << 41)
 
-struct crew {
+struct barrier {
+    size_t size;
+    atomic_size_t arrivals;
+    pthread_barrier_t sleeping;
+};
+
+/* What a run's threads share. */
+struct run {
     const struct session *session;
+    struct request request;
+    struct barrier *barriers; /* one for each end, and then one for all links */
+    struct thread *threads;
+    struct notes *notes;
+
     pthread_mutex_t lock;
     pthread_cond_t changed;
     size_t finished;
     const struct err *failure;
-    atomic_size_t gathered;
-    pthread_barrier_t barrier;
-    bool priming;
 };
 
-struct runner {
-    struct crew *crew;
-    pthread_t thread;
+struct thread {
+    struct run *run;
+    pthread_t id;
     struct link *link;
-    const json_t *order; /* "count", "warmup", and a "chunk" if it is to be sampled */
+    const struct order *order;
+    struct barrier *own_end, *all;
+    struct notes *notes;
     uint64_t seed;
-    size_t gatherings;
-
-    struct histogram *histogram;
-    int64_t start_ns, timed_ns, round_trip_ns;
-    int64_t busy_ns, wall_ns; /* CPU time and real time, around the bursts */
-    int first_cpu, last_cpu;
+    bool prepared; /* the next burst is */
 };
 
-/* A barrier that keeps serving the peer, whose thread may be waiting for this link. */
-static void gather(struct runner *runner)
+/* A link that needs progress keeps serving its peer, whose thread may be waiting for it. */
+static void wait_for(struct barrier *barrier, const struct thread *thread)
 {
-    struct crew *crew = runner->crew;
-    const struct session *session = crew->session;
-    if (!session->backend->idle) {
-        pthread_barrier_wait(&crew->barrier);
+    const struct backend *backend = thread->run->session->backend;
+    if (barrier->size == 1)
+        return;
+    if (!backend->idle) {
+        pthread_barrier_wait(&barrier->sleeping);
         return;
     }
-    runner->gatherings++;
-    for (crew->gathered++; crew->gathered < runner->gatherings * session->count; sleep_ns(10 * US))
-        session->backend->idle(runner->link);
+    const size_t goal = (barrier->arrivals++ / barrier->size + 1) * barrier->size;
+    for (; barrier->arrivals < goal; sleep_ns(10 * US))
+        backend->idle(thread->link);
 }
 
 /* Threads without a peer share a file or a memory bus, so none may prepare or check while another
  * is on the clock. */
-static void keep_in_step(struct runner *runner)
+static void keep_in_step(const struct thread *thread)
 {
-    if (runner->link->test->ends == 1 && runner->crew->session->count > 1)
-        gather(runner);
+    if (thread->link->test->ends == 1)
+        wait_for(thread->all, thread);
 }
 
-static bool prepare(struct runner *runner, const struct burst *burst)
+static bool prepare(const struct thread *thread, const struct burst *burst)
 {
-    const struct backend *backend = runner->crew->session->backend;
-    keep_in_step(runner);
+    const struct backend *backend = thread->run->session->backend;
+    keep_in_step(thread);
     if (backend->prepare)
-        return backend->prepare(runner->link, burst);
-    payload_prepare(&runner->link->payload, burst->count, burst->seed);
+        return backend->prepare(thread->link, burst);
+    payload_prepare(&thread->link->payload, burst->count, burst->peer_count, burst->seed);
     return true;
 }
 
 static bool verify(const struct backend *backend, struct link *link, const struct burst *burst)
 {
     return backend->verify ? backend->verify(link, burst)
-                           : payload_verify(&link->payload, burst->count, burst->seed, link->err);
+                           : payload_verify(&link->payload, burst->seed, link->err);
 }
 
-static struct burst next_burst(struct runner *runner, uint64_t count, bool timed)
+/* The next burst of what is left. The two ways of a bidirectional link end in the same burst. */
+static struct burst next_burst(const struct thread *thread, uint64_t count, uint64_t peer_count)
 {
-    return (struct burst){.count = MIN(count, runner->link->burst_max),
-                          .seed = runner->seed++,
-                          .histogram = timed ? runner->histogram : NULL,
-                          .chunk = (uint64_t)get_int(runner->order, "chunk")};
+    const uint64_t most = MIN(MAX(MAX(count, peer_count), 1), thread->link->burst_max);
+    const uint64_t bursts = MAX(howmany(MAX(count, peer_count), most), 1);
+    const bool alike = count == peer_count;
+    return (struct burst){alike ? MIN(count, most) : howmany(count, bursts),
+                          alike ? MIN(count, most) : howmany(peer_count, bursts), thread->seed};
+}
+
+static void observe(const struct thread *thread, struct burst *burst)
+{
+    const struct order *order = thread->order;
+    const bool receives = op_is(thread->link->test, OPS_TWO_SIDED) && thread->link->test->ends == 2;
+    const struct span *so_far = &thread->notes->whole;
+    burst->histogram = thread->notes->histogram;
+    burst->chunk = (uint64_t)order->chunk;
+    if (order->marks > 0) {
+        const int64_t count = receives ? order->peer_count : order->count;
+        burst->curve = &thread->notes->curve;
+        burst->delivered_before = receives ? so_far->peer_count : so_far->count;
+        burst->next_mark = burst->mark_every = (uint64_t)MAX(count / order->marks, 1);
+        burst->chunk = burst->histogram ? burst->chunk : burst->mark_every;
+    }
 }
 
 /* A warm-up is not checked: the pause would let the link go idle just before the clock starts. */
-static bool run_burst(struct runner *runner, struct burst *burst, bool timed)
+static bool run_one(struct thread *thread, struct burst *burst, bool timed)
 {
-    const struct backend *backend = runner->crew->session->backend;
-    struct link *link = runner->link;
-    keep_in_step(runner);
+    const struct backend *backend = thread->run->session->backend;
+    struct notes *notes = thread->notes;
+    if (timed)
+        observe(thread, burst);
+    keep_in_step(thread);
     const int64_t wall_ns = now_ns();
     const int64_t busy_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (!backend->run(link, burst))
+    if (!backend->run(thread->link, burst))
         return false;
     if (timed) {
-        runner->busy_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - busy_ns;
-        runner->wall_ns += now_ns() - wall_ns;
-        runner->start_ns = runner->start_ns ? runner->start_ns : burst->start_ns;
-        runner->timed_ns += burst->end_ns - burst->start_ns;
-        runner->round_trip_ns = burst->round_trip_ns;
+        notes->busy_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - busy_ns;
+        notes->wall_ns += now_ns() - wall_ns;
+        notes->round_trip_ns = burst->round_trip_ns;
+        span_add(&notes->whole, burst);
     }
-    keep_in_step(runner);
-    if (timed && !verify(backend, link, burst))
+    keep_in_step(thread);
+    if (timed && !verify(backend, thread->link, burst))
         return false;
     if (backend->release)
-        backend->release(link);
+        backend->release(thread->link);
     return true;
 }
 
-static bool warm_up(struct runner *runner)
+/* Moves so many messages, in as many bursts as the link needs. A NULL `span` is off the clock. */
+static bool run_bursts(struct thread *thread, uint64_t count, uint64_t peer_count,
+                       struct span *span)
 {
-    for (uint64_t count = (uint64_t)get_int(runner->order, "warmup"); count > 0;) {
-        struct burst burst = next_burst(runner, count, false);
-        if (!prepare(runner, &burst) || !run_burst(runner, &burst, false))
+    for (; count + peer_count > 0; thread->seed++, thread->prepared = false) {
+        struct burst burst = next_burst(thread, count, peer_count);
+        if (!thread->prepared && !prepare(thread, &burst))
             return false;
+        if (span && !span->start_ns && thread->link->initiator && thread->order->intervals)
+            wait_for(thread->own_end, thread);
+        if (!run_one(thread, &burst, span != NULL))
+            return false;
+        if (span)
+            span_add(span, &burst);
         count -= burst.count;
+        peer_count -= burst.peer_count;
     }
     return true;
 }
 
-static bool run_link(struct runner *runner)
+/* The messages that fall to one of the order's intervals. */
+static uint64_t share(const struct order *order, int64_t count, size_t interval)
 {
-    const struct session *session = runner->crew->session;
-    uint64_t count = (uint64_t)get_int(runner->order, "count");
-    if (!host_place(runner->link->end, runner->link->err) || (!session->primed && !warm_up(runner)))
-        return false;
-    runner->seed = session->seed + TIMED_SEEDS;
-    struct burst burst = next_burst(runner, count, true);
-    if (!session->primed && !prepare(runner, &burst))
-        return false;
-    gather(runner);
-    if (runner->crew->priming)
-        return true;
-    runner->first_cpu = sched_getcpu();
-    for (bool more = true; more;) {
-        if (!run_burst(runner, &burst, true))
+    const int64_t parts = MAX(order->intervals, 1);
+    return (uint64_t)(count / parts + ((int64_t)interval < count % parts));
+}
+
+static bool run_timed(struct thread *thread)
+{
+    const struct order *order = thread->order;
+    struct notes *notes = thread->notes;
+    const struct timespec start = to_timespec(thread->run->request.start_ns);
+    const int64_t waited_ns = cpu_waited_ns();
+    wait_for(thread->all, thread);
+    while (thread->link->initiator && start.tv_sec &&
+           clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL) == EINTR)
+        ;
+    const int64_t begun_ns = now_ns();
+    notes->first_cpu = sched_getcpu();
+    for (size_t i = 0; i < MAX(notes->interval_count, 1); i++)
+        if (!run_bursts(thread, share(order, order->count, i), share(order, order->peer_count, i),
+                        &notes->intervals[i]))
             return false;
-        more = (count -= burst.count) > 0;
-        burst = next_burst(runner, count, true);
-        if (more && !prepare(runner, &burst))
-            return false;
-    }
-    runner->last_cpu = sched_getcpu();
-    gather(runner);
+    notes->last_cpu = sched_getcpu();
+    notes->waited_ns = cpu_waited_ns() - waited_ns;
+    notes->elapsed_ns = now_ns() - begun_ns;
+    wait_for(thread->all, thread);
+    return true;
+}
+
+static bool run_link(struct thread *thread)
+{
+    const struct session *session = thread->run->session;
+    const struct order *order = thread->order;
+    struct link *link = thread->link;
+    if (!affinity_place(link->cpu, link->end->device.numa_node, link->err) ||
+        (!session->primed &&
+         !run_bursts(thread, (uint64_t)order->warmup, (uint64_t)order->warmup, NULL)))
+        return false;
+    thread->seed = session->seed + TIMED_SEEDS;
+    const struct burst first =
+        next_burst(thread, share(order, order->count, 0), share(order, order->peer_count, 0));
+    if (!session->primed && !prepare(thread, &first))
+        return false;
+    thread->prepared = true;
+    if (thread->run->request.phase != PHASE_PRIME)
+        return run_timed(thread);
+    wait_for(thread->all, thread);
     return true;
 }
 
 static void *run_thread(void *arg)
 {
-    struct runner *runner = arg;
-    struct crew *crew = runner->crew;
-    const bool ok = run_link(runner);
-    pthread_mutex_lock(&crew->lock);
-    crew->finished++;
-    if (!ok && !crew->failure)
-        crew->failure = runner->link->err;
-    pthread_cond_signal(&crew->changed);
-    pthread_mutex_unlock(&crew->lock);
+    struct thread *thread = arg;
+    struct run *run = thread->run;
+    const bool ok = run_link(thread);
+    pthread_mutex_lock(&run->lock);
+    run->finished++;
+    if (!ok && !run->failure)
+        run->failure = thread->link->err;
+    pthread_cond_signal(&run->changed);
+    pthread_mutex_unlock(&run->lock);
     return NULL;
 }
 
 /* Returns at the first failure, since the other threads may never finish. */
-static bool run_threads(struct crew *crew, struct runner *runners, struct err *err)
+static bool run_threads(struct run *run, struct err *err)
 {
-    const size_t count = crew->session->count;
-    for (size_t i = 0; i < count; i++)
-        if (pthread_create(&runners[i].thread, NULL, run_thread, &runners[i]) != 0)
+    const size_t count = run->session->count;
+    if (count == 1)
+        run_thread(run->threads);
+    for (size_t i = 0; count > 1 && i < count; i++)
+        if (pthread_create(&run->threads[i].id, NULL, run_thread, &run->threads[i]) != 0)
             return fail(err, "cannot start thread %zu of %zu", i + 1, count);
-    pthread_mutex_lock(&crew->lock);
-    while (crew->finished < count && !crew->failure)
-        pthread_cond_wait(&crew->changed, &crew->lock);
-    const struct err *failure = crew->failure;
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_lock(&run->lock);
+    while (run->finished < count && !run->failure)
+        pthread_cond_wait(&run->changed, &run->lock);
+    const struct err *failure = run->failure;
+    pthread_mutex_unlock(&run->lock);
     if (failure) {
         *err = *failure;
         return false;
     }
-    for (size_t i = 0; i < count; i++)
-        pthread_join(runners[i].thread, NULL);
+    for (size_t i = 0; count > 1 && i < count; i++)
+        pthread_join(run->threads[i].id, NULL);
     return true;
 }
 
-static json_t *report(const struct runner *runner)
+static void set_up(struct run *run, const struct session *session, const struct request *request)
 {
-    json_t *timing = json_pack("{sI sI sI sf s[ii]}", "start_ns", (json_int_t)runner->start_ns,
-                               "timed_ns", (json_int_t)MAX(runner->timed_ns, 1), "round_trip_ns",
-                               (json_int_t)runner->round_trip_ns, "cpu_use",
-                               (double)runner->busy_ns / (double)MAX(runner->wall_ns, 1), "cpus",
-                               runner->first_cpu, runner->last_cpu);
-    if (runner->histogram)
-        json_object_set_new(timing, "histogram", histogram_to_json(runner->histogram));
-    return timing;
+    const size_t ends = request->orders.count, threads = session->test.threads;
+    *run = (struct run){session,
+                        .barriers = xcalloc(ends + 1, sizeof *run->barriers),
+                        .threads = xcalloc(session->count, sizeof *run->threads),
+                        .notes = xcalloc(session->count, sizeof *run->notes),
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .changed = PTHREAD_COND_INITIALIZER};
+    record_copy(request_record(), &run->request, request);
+    for (size_t i = 0; i <= ends; i++) {
+        run->barriers[i].size = i < ends ? threads : session->count;
+        pthread_barrier_init(&run->barriers[i].sleeping, NULL, (unsigned)run->barriers[i].size);
+    }
+    for (size_t i = 0; i < session->count; i++) {
+        const struct order *order = &run->request.orders.at[i / threads];
+        run->notes[i] =
+            (struct notes){.intervals = xcalloc((size_t)order->intervals, sizeof(struct span)),
+                           .interval_count = (size_t)order->intervals,
+                           .histogram = order->chunk ? xcalloc(1, sizeof(struct histogram)) : NULL};
+        run->threads[i] = (struct thread){.run = run,
+                                          .link = session->links[i],
+                                          .order = order,
+                                          .own_end = &run->barriers[i / threads],
+                                          .all = &run->barriers[ends],
+                                          .notes = &run->notes[i],
+                                          .seed = session->seed};
+    }
 }
 
 /* After a failure, threads may still be running, so nothing of theirs is freed or touched again:
  * the supervisor ends the process. */
-bool session_run(struct session *session, json_t *request, json_t *reply, struct err *err)
+bool session_run(struct session *session, const struct request *request, struct reply *reply,
+                 struct err *err)
 {
-    static struct crew crew = {.lock = PTHREAD_MUTEX_INITIALIZER,
-                               .changed = PTHREAD_COND_INITIALIZER};
-    static struct runner *runners;
-    crew.session = session;
-    crew.finished = 0;
-    crew.gathered = 0;
-    runners = xcalloc(session->count, sizeof *runners);
+    static struct run run;
+    const size_t ends = request->orders.count, threads = session->test.threads;
+    if (session->count == 0 || ends * threads != session->count)
+        return fail(err, "the request does not fit the open links");
     session->lingering = false;
     session->seed += session->primed ? 0 : 2 * TIMED_SEEDS;
-    crew.priming = strcmp(get_text(request, "phase"), "prime") == 0;
-    pthread_barrier_init(&crew.barrier, NULL, (unsigned)MAX(session->count, 1));
-    json_incref(request);
-    for (size_t i = 0; i < session->count; i++) {
-        const json_t *order = json_array_get(json_object_get(request, "links"), i);
-        runners[i] = (struct runner){
-            .crew = &crew,
-            .link = session->links[i],
-            .order = order,
-            .seed = session->seed,
-            .histogram = get_int(order, "chunk") ? xcalloc(1, sizeof(struct histogram)) : NULL};
-    }
-    if (session->count == 1 && !run_link(runners)) {
-        *err = *runners->link->err;
-        return false;
-    }
-    if (session->count > 1 && !run_threads(&crew, runners, err))
+    set_up(&run, session, request);
+    if (!run_threads(&run, err))
         return false;
 
-    json_t *timings = json_array();
-    json_object_set_new(reply, "links", timings);
-    for (size_t i = 0; i < session->count; i++) {
-        json_array_append_new(timings, report(&runners[i]));
-        free(runners[i].histogram);
-    }
-    pthread_barrier_destroy(&crew.barrier);
-    session->primed = crew.priming;
-    free(runners);
-    json_decref(request);
+    for (size_t i = 0; i < ends; i++)
+        *PUSH(reply->ends) =
+            (struct end_reply){.timing = timing_from(run.notes + i * threads, threads)};
+    for (size_t i = 0; i <= ends; i++)
+        pthread_barrier_destroy(&run.barriers[i].sleeping);
+    request_clear(&run.request);
+    free(run.barriers);
+    free(run.threads);
+    free(run.notes);
+    session->primed = request->phase == PHASE_PRIME;
     session->lingering = true;
     return true;
 }

@@ -1,7 +1,8 @@
 #include "perf/worker/host.h"
 
-#include "perf/base/alloc.h"
+#include "host/capacity.h"
 #include "perf/base/sysfs.h"
+#include "perf/base/text.h"
 #include "transports/ucx.h"
 
 #include <hwloc.h>
@@ -9,10 +10,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Each is [number, core], where hardware threads of one core share the second. */
-static json_t *allowed_cpus(hwloc_topology_t topology, bool bound)
+/* Each CPU and then its core, which the hardware threads of one core share. */
+static struct ints allowed_cpus(hwloc_topology_t topology, bool bound)
 {
-    json_t *cpus = json_array();
+    struct ints cpus = {0};
     hwloc_cpuset_t allowed =
         allocated(hwloc_bitmap_dup(hwloc_topology_get_allowed_cpuset(topology)));
     if (bound)
@@ -21,8 +22,8 @@ static json_t *allowed_cpus(hwloc_topology_t topology, bool bound)
         hwloc_obj_t unit = hwloc_get_pu_obj_by_os_index(topology, (unsigned)cpu);
         hwloc_obj_t core =
             unit ? hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, unit) : NULL;
-        json_array_append_new(
-            cpus, json_pack("[ii]", cpu, core ? hwloc_bitmap_first(core->cpuset) : cpu));
+        *PUSH(cpus) = cpu;
+        *PUSH(cpus) = core ? hwloc_bitmap_first(core->cpuset) : cpu;
     }
     hwloc_bitmap_free(allowed);
     return cpus;
@@ -37,42 +38,66 @@ static const char *cpu_info(hwloc_topology_t topology, const char *name)
 }
 
 /* The family and model numbers tell generations apart where the marketing name does not. */
-static json_t *cpu_model(hwloc_topology_t topology)
+static const char *cpu_model(hwloc_topology_t topology)
 {
     const char *family = cpu_info(topology, "CPUFamilyNumber");
-    char *model =
-        *family ? xformat("%s (family %s model %s)", cpu_info(topology, "CPUModel"), family,
-                          cpu_info(topology, "CPUModelNumber"))
-                : xformat("%s%s", cpu_info(topology, "CPUModel"), cpu_info(topology, "CPUPart"));
-    json_t *text = new_text(model);
-    free(model);
-    return text;
+    return *family ? intern_format("%s (family %s model %s)", cpu_info(topology, "CPUModel"),
+                                   family, cpu_info(topology, "CPUModelNumber"))
+                   : intern_format("%s%s", cpu_info(topology, "CPUModel"),
+                                   cpu_info(topology, "CPUPart"));
 }
 
 /* Memory is in whole GiB, since like hosts differ by a few pages. */
-static json_t *describe_memory(hwloc_topology_t topology)
+static void describe_machine(struct description *description, hwloc_topology_t topology)
 {
     const struct hwloc_obj *cache = hwloc_get_obj_by_type(topology, HWLOC_OBJ_L1CACHE, 0);
-    const long page = sysconf(_SC_PAGESIZE);
-    return json_pack("{si si si si si}", "cpu_count", (int)sysconf(_SC_NPROCESSORS_ONLN),
-                     "numa_nodes", hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE),
-                     "memory_gib", (int)((sysconf(_SC_PHYS_PAGES) * page + (1 << 29)) >> 30),
-                     "page_size", (int)page, "cache_line",
-                     cache ? (int)cache->attr->cache.linesize : 0);
+    struct host *host = &description->host;
+    description->cpus = allowed_cpus(topology, true);
+    description->host_cpus = allowed_cpus(topology, false);
+    description->cache_bytes = (int64_t)capacity_cache_bytes(topology);
+    description->memory_bytes = (int64_t)capacity_memory_bytes();
+    host->cpu = cpu_model(topology);
+    host->governor = intern(sysfs_line("/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor",
+                                       description->cpus.count ? (int)description->cpus.at[0] : 0)
+                                .text);
+    host->cpu_count = sysconf(_SC_NPROCESSORS_ONLN);
+    host->numa_nodes = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE);
+    host->page_size = sysconf(_SC_PAGESIZE);
+    host->memory_gib = (sysconf(_SC_PHYS_PAGES) * host->page_size + (1 << 29)) >> 30;
+    host->cache_line = cache ? cache->attr->cache.linesize : 0;
 }
 
-static json_t *ucx_settings(void)
+static void check_variable(struct description *description, const char *name, struct names *known)
 {
-    json_t *settings = json_object();
+    if (!g_str_has_prefix(or_empty(name), "UCX_"))
+        return;
+    if (!known->at)
+        *known = ucx_variables();
+    if (known->count == 0 || names_have(*known, name))
+        return;
+    const char *meant = NULL;
+    EACH(other, *known)
+        meant = !meant && is_slip(name, *other) ? *other : meant;
+    setting_put(&description->unknown_names, name, meant);
+}
+
+static void describe_settings(struct description *description, struct names others)
+{
+    struct names known = {0};
     for (char **entry = environ; *entry; entry++) {
         const char *equals = strchr(*entry, '=');
-        if (equals && strncmp(*entry, "UCX_", 4) == 0)
-            json_object_setn_new(settings, *entry, (size_t)(equals - *entry), new_text(equals + 1));
+        if (equals && g_str_has_prefix(*entry, "UCX_"))
+            setting_put(&description->host.env, intern_bytes(*entry, (size_t)(equals - *entry)),
+                        equals + 1);
     }
-    return settings;
+    EACH(setting, description->host.env)
+        check_variable(description, setting->name, &known);
+    EACH(name, others)
+        check_variable(description, *name, &known);
+    free(known.at);
 }
 
-bool host_describe(json_t *reply, struct err *err)
+bool host_describe(const struct request *request, struct reply *reply, struct err *err)
 {
     struct utsname system;
     hwloc_topology_t topology;
@@ -81,26 +106,14 @@ bool host_describe(json_t *reply, struct err *err)
     setenv("HWLOC_COMPONENTS", "-x86", 0);
     if (uname(&system) != 0 || hwloc_topology_init(&topology) != 0)
         return fail(err, "cannot identify the host: %m");
+    struct description *description = PUSH(reply->descriptions);
+    *description = (struct description){{intern(system.nodename), intern(system.machine),
+                                         .kernel = intern(system.release), .ucx = ucx_describe()},
+                                        intern(sysfs_line("/proc/sys/kernel/random/boot_id").text)};
+    describe_settings(description, request->names);
     const bool loaded = hwloc_topology_load(topology) == 0;
-    if (loaded) {
-        json_t *cpus = allowed_cpus(topology, true);
-        const int first = (int)json_integer_value(json_array_get(json_array_get(cpus, 0), 0));
-        json_object_set_new(reply, "cpus", cpus);
-        json_object_set_new(reply, "host_cpus", allowed_cpus(topology, false));
-        json_object_set_new(reply, "online_cpus", json_integer(sysconf(_SC_NPROCESSORS_ONLN)));
-        json_object_set_new(reply, "host", new_text(system.nodename));
-        json_object_set_new(reply, "boot_id",
-                            new_text(sysfs_line("/proc/sys/kernel/random/boot_id").text));
-        json_object_set_new(
-            reply, "fingerprint",
-            json_pack(
-                "{so so so so so so}", "arch", new_text(system.machine), "cpu", cpu_model(topology),
-                "kernel", new_text(system.release), "governor",
-                new_text(sysfs_line("/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", first)
-                             .text),
-                "ucx", ucx_describe(), "env", ucx_settings()));
-        json_object_update_new(json_object_get(reply, "fingerprint"), describe_memory(topology));
-    }
+    if (loaded)
+        describe_machine(description, topology);
     hwloc_topology_destroy(topology);
     return loaded || fail(err, "hwloc cannot read the host's topology");
 }

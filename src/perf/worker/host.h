@@ -1,8 +1,7 @@
 /* The machine that a worker runs on. */
 #pragma once
 
-#include "perf/base/err.h"
-#include "perf/base/json.h"
+#include "perf/model/model.h"
 
-/* Adds the host's name and fingerprint, and the CPUs that the launcher and the job allow us. */
-bool host_describe(json_t *reply, struct err *err);
+/* Gives the host's fingerprint, and the CPUs that the launcher and the job allow us. */
+bool host_describe(const struct request *request, struct reply *reply, struct err *err);

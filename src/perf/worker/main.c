@@ -1,9 +1,10 @@
 /* perftest-worker: measures what its supervisor asks for, one request at a time. */
 #include "config.h"
-#include "perf/base/alloc.h"
+#include "host/device.h"
 #include "perf/base/channel.h"
 #include "perf/base/clock.h"
 #include "perf/worker/host.h"
+#include "perf/worker/probe.h"
 #include "perf/worker/session.h"
 
 #include <signal.h>
@@ -12,28 +13,25 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-static bool describe(struct session *session, json_t *request, json_t *reply, struct err *err)
+static bool serve(struct session *session, const struct request *request, struct reply *reply,
+                  struct err *err)
 {
-    return host_describe(reply, err);
-}
-
-static const struct {
-    const char *name;
-    bool (*serve)(struct session *session, json_t *request, json_t *reply, struct err *err);
-} phases[] = {
-    {"describe", describe},       {"discover", session_discover}, {"open", session_open},
-    {"connect", session_connect}, {"prime", session_run},         {"run", session_run},
-    {"rest", session_rest},       {"close", session_close},
-};
-
-static bool serve(struct session *session, json_t *request, json_t *reply, struct err *err)
-{
-    if (get_int(request, "protocol") != PROTOCOL_VERSION)
+    if (request->protocol != PROTOCOL_VERSION)
         return fail(err, "this worker is from another release (%s); rebuild it", PACKAGE_VERSION);
-    for (size_t i = 0; i < COUNT_OF(phases); i++)
-        if (strcmp(phases[i].name, get_text(request, "phase")) == 0)
-            return phases[i].serve(session, request, reply, err);
-    return fail(err, "the worker has no phase \"%s\"", get_text(request, "phase"));
+    switch (request->phase) {
+    case PHASE_DESCRIBE: return host_describe(request, reply, err);
+    case PHASE_DISCOVER: return session_discover(session, request, reply, err);
+    case PHASE_PORTS: return device_list_ports(&reply->devices, request->names, err);
+    case PHASE_LISTEN: return probe_listen(request, reply, err);
+    case PHASE_PROBE: return probe_send(request, reply, err);
+    case PHASE_OPEN: return session_open(session, request, reply, err);
+    case PHASE_CONNECT: return session_connect(session, request, reply, err);
+    case PHASE_PRIME:
+    case PHASE_RUN: return session_run(session, request, reply, err);
+    case PHASE_REST: return session_rest(session, request, reply, err);
+    case PHASE_CLOSE: return session_close(session, request, reply, err);
+    default: return fail(err, "the worker has no phase \"%s\"", phase_names[request->phase]);
+    }
 }
 
 int main(void)
@@ -52,19 +50,22 @@ int main(void)
     static struct session session;
     struct channel channel = {.fd = WORKER_FD};
     while (!channel.broken) {
-        json_auto_t *request = channel_receive(&channel, session.lingering ? MS : 60 * SECOND);
-        if (!request) {
+        struct request request = {0};
+        if (!channel_receive(&channel, request_record(), &request,
+                             session.lingering ? MS : 60 * SECOND)) {
             if (session.lingering)
                 session_idle(&session);
             continue;
         }
         struct err err;
-        json_auto_t *reply = json_object();
-        if (!serve(&session, request, reply, &err)) {
-            json_object_set_new(reply, "error", new_text(err.text));
-            json_object_set_new(reply, "unable", json_boolean(err.unable));
+        struct reply reply = {0};
+        if (!serve(&session, &request, &reply, &err)) {
+            reply.error = g_strdup(err.text);
+            reply.unable = err.unable;
         }
-        channel_send(&channel, reply);
+        channel_send(&channel, reply_record(), &reply);
+        request_clear(&request);
+        reply_clear(&reply);
     }
     channel_close(&channel);
     return 0;

@@ -1,14 +1,14 @@
-/* The links that a worker holds for one round, and the requests that drive them. Each link has a
- * thread and a CPU. Each function takes a request and adds its answer to `reply`. */
+/* The links that a worker holds for one round, and the requests that drive them. Each end of a flow
+ * has a link for each thread, and each link has a CPU. */
 #pragma once
 
 #include "loop/backend.h"
 
 struct session {
-    json_t *request; /* the one that opened it, from which the test and the links borrow */
+    struct request opening; /* from which the test and the links borrow */
     struct test test;
     const struct backend *backend;
-    struct link **links;
+    struct link **links; /* end by end, and thread by thread */
     struct err *errs;
     size_t count;
     uint64_t seed;
@@ -16,13 +16,14 @@ struct session {
     bool lingering; /* the peer may still need us to make progress */
 };
 
-bool session_discover(struct session *session, json_t *request, json_t *reply, struct err *err);
-bool session_open(struct session *session, json_t *request, json_t *reply, struct err *err);
-bool session_connect(struct session *session, json_t *request, json_t *reply, struct err *err);
-/* Also serves "prime", which does all of a run that comes before its clock starts. */
-bool session_run(struct session *session, json_t *request, json_t *reply, struct err *err);
+/* Each takes a request and adds its answer to `reply`. */
+typedef bool handler(struct session *session, const struct request *request, struct reply *reply,
+                     struct err *err);
+
+handler session_discover, session_open, session_connect, session_close;
+/* Also serves PHASE_PRIME. */
+handler session_run;
 /* Ends the lingering. Both ends do this before either closes, or one would see the other vanish. */
-bool session_rest(struct session *session, json_t *request, json_t *reply, struct err *err);
-bool session_close(struct session *session, json_t *request, json_t *reply, struct err *err);
+handler session_rest;
 
 void session_idle(struct session *session);

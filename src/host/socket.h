@@ -1,0 +1,41 @@
+/* TCP sockets that keep to one interface. */
+#pragma once
+
+#include "perf/base/err.h"
+
+#include <stdint.h>
+
+/* Zeroes for any port. */
+struct port_range {
+    int64_t first, last;
+};
+
+/* Returns a socket that is bound to the device and its address, or -1. It listens on a port of
+ * `listen_on` if that is not NULL. `configure`, if not NULL, is called on it first. */
+struct socket_wish {
+    const char *device, *address;
+    const struct port_range *listen_on;
+    bool (*configure)(int fd, const void *context, struct err *err);
+    const void *context;
+};
+int socket_open(const struct socket_wish *wish, struct err *err);
+
+/* The address and port of a socket's own end, or of its peer's. */
+struct endpoint {
+    char address[64];
+    int port;
+};
+struct endpoint socket_endpoint(int fd, bool peer);
+
+/* On failure sets errno, which is ETIMEDOUT after `wait_ns`. Calls on the socket then have no
+ * deadline. */
+bool socket_connect(int fd, const char *address, int port, int64_t wait_ns);
+
+/* Makes each call on the socket fail after `wait_ns`, or with 0 never. */
+void socket_set_deadline(int fd, int64_t wait_ns);
+
+/* How often the socket has sent a packet again, and how often that was needed. */
+struct retransmits {
+    int64_t all, needed;
+};
+struct retransmits socket_retransmits(int fd);

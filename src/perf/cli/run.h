@@ -1,0 +1,37 @@
+/* The state of `run` and `ab`, which prepare.c sets up and run.c measures. */
+#pragma once
+
+#include "perf/cli/side.h"
+#include "perf/run/counters.h"
+#include "perf/run/schedule.h"
+#include "perf/store/journal.h"
+
+struct run {
+    const struct options *options;
+    struct fleet *fleet;
+    bool comparing;
+    int64_t start_ns, soak_ns;
+
+    struct side a, b;
+    struct pairs_option pairing;
+    struct pairs pairs;
+    struct stored earlier;         /* with a path only if it is being resumed */
+    struct port_fault_list faults; /* that the plan goes round */
+
+    struct result result;
+    struct reports reports;
+    struct journal journal;
+    struct judge judge; /* of the cases so far, for the schedule and the retests */
+    struct schedule schedule;
+    struct counter_watch counters;
+    struct planned_cases cases; /* those of the first lap that are still to run */
+    int64_t laps;               /* begun, beyond the first */
+    struct err err;
+};
+
+/* Each fails with `err` set. This one reads the command line and the files that it names. */
+bool run_read_inputs(struct run *run);
+/* After discovery: gives the result its hosts, rails and rules, and the sides their lanes. */
+bool run_take_inventory(struct run *run);
+/* After the check of the ports: makes the plan, around the faults that are known. */
+bool run_make_plan(struct run *run);

@@ -1,0 +1,393 @@
+#include "perf/judge/coverage.h"
+
+#include "perf/model/rails.h"
+#include "perf/rules/site.h"
+
+#include <math.h>
+#include <string.h>
+
+#define GAPS_MAX 1000
+#define GAPS_SAID 2
+
+/* What a group shows of one host, as a sender or as a receiver. */
+enum proof { PROOF_NONE, PROOF_TRIED, PROOF_MEASURED, PROOF_EXCUSED, PROOF_JUDGED };
+
+struct assessment {
+    const struct judge *judge;
+    const struct result *result;
+    struct coverage *coverage;
+    size_t hosts;
+    size_t ports, ports_proven; /* owed, and judged both ways */
+    bool undone;
+};
+
+void coverage_meet(struct coverage *coverage)
+{
+    coverage->owed++;
+    coverage->met++;
+}
+
+void coverage_waive(struct coverage *coverage, struct gap gap)
+{
+    EACH(other, coverage->waived)
+        if (memcmp(other, &gap, sizeof gap) == 0)
+            return;
+    if (coverage->waived.count < GAPS_MAX)
+        *PUSH(coverage->waived) = gap;
+}
+
+void coverage_miss(struct coverage *coverage, struct gap gap)
+{
+    coverage->owed++;
+    if (coverage->unmet.count < GAPS_MAX)
+        *PUSH(coverage->unmet) = gap;
+}
+
+static void miss_undone(struct assessment *at, struct gap gap)
+{
+    at->undone = true;
+    coverage_miss(at->coverage, gap);
+}
+
+static enum proof proof_of(const struct sample *sample)
+{
+    switch (sample->verdict) {
+    case VERDICT_PASS:
+    case VERDICT_FAIL: return PROOF_JUDGED;
+    case VERDICT_UNJUDGED: return sample->excused ? PROOF_EXCUSED : PROOF_MEASURED;
+    case VERDICT_INCONCLUSIVE: return PROOF_MEASURED;
+    default: return PROOF_TRIED;
+    }
+}
+
+/* Two for each host: as the one that the data leaves, and as the one that it reaches. The caller
+ * frees them. */
+static unsigned char *proofs_of(const struct assessment *at, const struct group *group)
+{
+    unsigned char *proofs = xcalloc(2 * at->judge->groups.hosts.count, 1);
+    const bool both = group->like.pattern == PATTERN_PINGPONG || group->like.same_host;
+    EACH(sample, group->samples)
+        for (unsigned side = 0; side < 2; side++)
+            for (unsigned way = 0; way < 2; way++) {
+                unsigned char *proof = &proofs[2 * sample->hosts[side] + way];
+                if (both || way == (side ^ group->pulled))
+                    *proof = (unsigned char)MAX(*proof, proof_of(sample));
+            }
+    return proofs;
+}
+
+/* What the rows show of one port, one way. */
+struct port_proof {
+    enum proof best;
+    const char *lacking; /* a row that did not measure it */
+};
+
+/* Returns whether any row could run on the rail. */
+static bool gather_rail(struct assessment *at, const struct rail *rail, struct port_proof *ports)
+{
+    bool live = false;
+    EACH(row, rail->rows) {
+        bool seen = false;
+        const char *name =
+            (size_t)*row < at->judge->spec.count ? at->judge->spec.rows[*row].test.name : "";
+        EACH(group, at->judge->groups) {
+            if (group->like.row.value != *row || group->like.same_host ||
+                flow_rail(&group->like.total) != rail->name)
+                continue;
+            seen = true;
+            if (group->measured == 0 && group->samples.at->verdict == VERDICT_SKIP)
+                continue;
+            live = true;
+            g_autofree unsigned char *proofs = proofs_of(at, group);
+            for (size_t i = 0; i < 2 * at->hosts; i++) {
+                ports[i].best = MAX(ports[i].best, proofs[i]);
+                if (proofs[i] < PROOF_MEASURED && 2 * group->hosts >= rail->ports.count)
+                    ports[i].lacking = name;
+            }
+        }
+        live |= !seen;
+        for (size_t i = 0; !seen && i < 2 * at->hosts; i++)
+            ports[i].lacking = name;
+    }
+    return live;
+}
+
+static bool pairs_everyone(const struct result *result)
+{
+    return result->rules.pairing == PAIRING_COVER || result->rules.pairing == PAIRING_ALL ||
+           result->rules.pairing == PAIRING_RANDOM;
+}
+
+/* Returns whether the port is proven that way. */
+static bool cover_way(struct assessment *at, const struct rail *rail, struct gap gap,
+                      struct port_proof proof)
+{
+    const bool chosen =
+        !pairs_everyone(at->result) || (!rail->owed && at->result->rules.pairing == PAIRING_RANDOM);
+    if (proof.best == PROOF_JUDGED && !proof.lacking) {
+        coverage_meet(at->coverage);
+        return true;
+    }
+    if (chosen && (proof.lacking || proof.best == PROOF_NONE)) {
+        coverage_waive(at->coverage, (struct gap){.what = intern("some ports in some direction"),
+                                                  .reason = intern_format(
+                                                      "--pairs %s leaves them out",
+                                                      pairing_names[at->result->rules.pairing])});
+    } else if (proof.lacking || proof.best < PROOF_MEASURED) {
+        gap.reason = proof.lacking ? intern_format("\"%s\" did not measure it", proof.lacking)
+                                   : intern("no row measured it");
+        miss_undone(at, gap);
+    } else if (proof.best == PROOF_EXCUSED) {
+        coverage_waive(at->coverage,
+                       (struct gap){.device = rail->name,
+                                    .what = rail->name,
+                                    .reason = intern("it was measured, but no limit applies")});
+    } else {
+        gap.reason = intern("no limit decided it; give --link-rate, --site or --envelope");
+        coverage_miss(at->coverage, gap);
+    }
+    return false;
+}
+
+static void cover_rail(struct assessment *at, const struct rail *rail,
+                       const struct device *const *ports)
+{
+    g_autofree struct port_proof *proofs = xcalloc(2 * at->hosts, sizeof *proofs);
+    size_t users = 0;
+    for (size_t host = 0; host < at->hosts; host++)
+        users += port_is_in_use(ports[host]);
+    const char *why = rail->rows.count == 0
+                          ? rail->waived ? rail->waived : "no selected row is for it"
+                      : users < 2 && !rail->owed       ? "no other host has it"
+                      : !gather_rail(at, rail, proofs) ? "no host can run the rows on it"
+                                                       : NULL;
+    if (why && (rail->owed || (users > 0 && rail->rows.count > 0)))
+        coverage_waive(at->coverage, (struct gap){NULL, rail->name, rail->name, intern(why)});
+    for (size_t host = 0; !why && host < at->hosts; host++) {
+        const char *name = at->result->hosts.at[host].name;
+        const char *device = ports[host] ? ports[host]->device : rail->name;
+        bool proven = true;
+        if ((!rail->owed && !port_is_in_use(ports[host])) || names_have(at->result->unpaired, name))
+            continue;
+        for (unsigned way = 0; way < 2; way++) {
+            const struct port_proof proof = proofs[2 * host + way];
+            const bool plain = proof.best == PROOF_JUDGED && !proof.lacking;
+            proven &= cover_way(
+                at, rail,
+                (struct gap){name, device,
+                             plain ? NULL
+                                   : intern_format("%s %s %s", or_empty(name), or_empty(device),
+                                                   way ? "receiving" : "sending")},
+                proof);
+        }
+        at->ports++;
+        at->ports_proven += proven;
+    }
+}
+
+/* What at least half of the hosts measured on their own, every host owes. */
+static void cover_own_row(struct assessment *at, const struct group *group)
+{
+    const struct case_result *like = &group->like;
+    g_autofree unsigned char *proofs = proofs_of(at, group);
+    const bool common = 2 * group->hosts >= at->hosts - MIN(at->hosts, at->result->unpaired.count);
+    for (size_t host = 0; host < at->hosts; host++) {
+        const char *name = at->result->hosts.at[host].name;
+        const enum proof proof = proofs[2 * host];
+        if (proof == PROOF_JUDGED)
+            coverage_meet(at->coverage);
+        else if (proof >= PROOF_MEASURED)
+            coverage_waive(
+                at->coverage,
+                (struct gap){.what = intern_format("\"%s\"", like->name),
+                             .reason = intern("it was measured, but no limit decided it")});
+        else if (proof == PROOF_TRIED || (common && !names_have(at->result->unpaired, name)))
+            miss_undone(at,
+                        (struct gap){name, like->total.device,
+                                     intern_format("\"%s\" on %s%s%s", like->name, or_empty(name),
+                                                   like->total.device ? " " : "",
+                                                   or_empty(like->total.device)),
+                                     intern("other hosts measured it, and this one did not")});
+    }
+}
+
+static bool is_narrowed(const struct rules *rules)
+{
+    return rules->rows_left_out.count > 0 || names_have(rules->narrowed, intern("size"));
+}
+
+static void cover_contract(struct assessment *at, const struct fabric *fabric, const char *what)
+{
+    const struct gap gap = {
+        .what = what,
+        .reason = intern("no bandwidth between hosts, at 64 KiB or more, was held to it")};
+    if (g_hash_table_contains(at->judge->limits.bound_fabrics, fabric))
+        coverage_meet(at->coverage);
+    else if (is_narrowed(&at->result->rules) || is_comparison(at->result))
+        coverage_waive(at->coverage, gap);
+    else
+        coverage_miss(at->coverage, gap);
+}
+
+static bool is_left_out(const struct result *result, const struct fabric *fabric)
+{
+    bool left_out = false;
+    EACH(rail, result->rails)
+        if (site_rail_fabric(&result->rules.site, rail) == fabric) {
+            if (rail->rows.count > 0)
+                return false;
+            left_out |= rail->waived != NULL;
+        }
+    return left_out;
+}
+
+static void cover_site(struct assessment *at)
+{
+    const struct rules *rules = &at->result->rules;
+    const struct names missing = site_missing_hosts(&rules->site, at->result->hosts);
+    bool rated = false;
+    EACH(name, missing)
+        miss_undone(at, (struct gap){*name, NULL, *name,
+                                     intern("the site file lists it, but it is not in this job")});
+    free(missing.at);
+    EACH(fabric, rules->site.fabrics) {
+        rated |= fabric->rate > 0;
+        if (fabric->untested || is_left_out(at->result, fabric))
+            continue;
+        if (fabric->rate > 0)
+            cover_contract(at, fabric, intern_format("the rate of %s", fabric->name));
+        EACH(port, at->result->hosts.at[0].ports)
+            if (fabric->mtu && !port->mtu && site_fabric(&rules->site, port->device) == fabric)
+                coverage_waive(at->coverage,
+                               (struct gap){.what = intern_format("the MTU of %s", fabric->name),
+                                            .reason = intern("the kernel does not show it")});
+    }
+    if (rules->link_rate > 0 && !rated)
+        cover_contract(at, NULL, intern("--link-rate"));
+}
+
+/* Of the flows between hosts. */
+struct crossings {
+    size_t judged, unjudged, excused;
+};
+
+static struct crossings count_crossings(const struct groups *groups)
+{
+    struct crossings crossings = {0};
+    EACH(group, *groups)
+        EACH(sample, group->samples)
+            if (!group->like.same_host && sample->number != RETEST) {
+                crossings.judged += sample->verdict <= VERDICT_INCONCLUSIVE;
+                crossings.unjudged += sample->verdict == VERDICT_UNJUDGED;
+                crossings.excused += sample->verdict == VERDICT_UNJUDGED && sample->excused;
+            }
+    return crossings;
+}
+
+static void assess(struct assessment *at, struct crossings crossings)
+{
+    const struct result *result = at->result;
+    g_autofree const struct device **ports = rails_ports(result->rails, result->hosts);
+    EACH(rail, result->rails)
+        if (at->hosts > 1)
+            cover_rail(at, rail, ports + (rail - result->rails.at) * at->hosts);
+    if (at->ports == 0 && crossings.judged == 0 && crossings.unjudged > crossings.excused)
+        coverage_miss(at->coverage,
+                      (struct gap){.what = intern("the fabric"),
+                                   .reason = intern("no limit applies to any case between hosts")});
+    EACH(group, at->judge->groups)
+        if (group->measured > 0 && transports[group->like.transport].ends == 1 &&
+            group->like.op != OP_HANDOFF && !group->like.a.runs.known)
+            cover_own_row(at, group);
+    if (at->hosts > 0)
+        cover_site(at);
+    cover_entries(at->judge, at->coverage);
+    EACH(host, result->unpaired)
+        coverage_waive(at->coverage,
+                       (struct gap){*host, NULL, *host, intern("--pairs gives it no partner")});
+    g_autofree char *rows = names_join(result->rules.rows_left_out, GAPS_SAID + 1);
+    if (*rows)
+        coverage_waive(
+            at->coverage,
+            (struct gap){.what = intern(rows), .reason = intern("left out by --only or --skip")});
+}
+
+static void say_gaps(GString *scope, const char *title, struct gap_list gaps, int64_t count)
+{
+    for (size_t i = 0; i < MIN(gaps.count, GAPS_SAID); i++)
+        g_string_append_printf(scope, "%s%s", i ? ", " : title, or_empty(gaps.at[i].what));
+    if (count > GAPS_SAID)
+        g_string_append_printf(scope, " and %lld more", (long long)count - GAPS_SAID);
+}
+
+static void say_names(GString *scope, const char *title, struct names names)
+{
+    g_autofree char *joined = names_join(names, 4);
+    if (*joined)
+        g_string_append_printf(scope, "%s%s", title, joined);
+}
+
+static bool has_contract(const struct rules *rules)
+{
+    bool rated =
+        rules->link_rate > 0 || rules->envelopes.files.count > 0 || !isnan(rules->tolerance);
+    EACH(fabric, rules->site.fabrics)
+        rated |= fabric->rate > 0;
+    return rated;
+}
+
+static const char *scope_of(const struct assessment *at, struct crossings crossings,
+                            size_t unmatched)
+{
+    const struct result *result = at->result;
+    const struct coverage *coverage = at->coverage;
+    g_autoptr(GString) scope = g_string_new("");
+    if (at->hosts == 1)
+        g_string_printf(scope, "one host: the fabric was not tested");
+    else if (crossings.judged + crossings.unjudged == 0)
+        g_string_printf(
+            scope, "%zu hosts, but nothing was measured between them: the fabric was not tested",
+            at->hosts);
+    else if (at->ports > 0 && at->ports_proven == at->ports)
+        g_string_printf(scope, "%zu hosts, %zu ports, each tested both ways", at->hosts, at->ports);
+    else if (at->ports_proven > 0)
+        g_string_printf(scope, "%zu hosts; %zu of %zu ports were tested both ways", at->hosts,
+                        at->ports_proven, at->ports);
+    else
+        g_string_printf(scope, "%zu hosts", at->hosts);
+    if (crossings.unjudged > 0)
+        g_string_append_printf(scope, ": %zu cases between them were judged, and %zu were not",
+                               crossings.judged, crossings.unjudged);
+    if (crossings.judged > 0 && result->rules.suite_envelopes.count > 0 &&
+        !has_contract(&result->rules))
+        g_string_append(
+            scope,
+            "; without --link-rate or --site, only a broken or an unusually slow link fails");
+    if (result->caveat)
+        g_string_append_printf(scope, "; %s", result->caveat);
+    say_gaps(scope, "; waived: ", coverage->waived, (int64_t)coverage->waived.count);
+    say_gaps(scope, "; not proven: ",
+             (struct gap_list){
+                 coverage->unmet.at,
+                 MIN(coverage->unmet.count, (size_t)(coverage->owed - coverage->met) - unmatched)},
+             coverage->owed - coverage->met - (int64_t)unmatched);
+    say_names(scope, "; no measured case matches --envelope ", result->summary.unmatched_envelopes);
+    say_names(scope, "; left out: ", result->left_out);
+    return intern(scope->str);
+}
+
+bool coverage_assess(struct judge *judge)
+{
+    struct summary *summary = &judge->result->summary;
+    const struct rules *rules = &judge->result->rules;
+    struct assessment at = {judge, judge->result, &summary->coverage, judge->result->hosts.count};
+    const struct crossings crossings = count_crossings(&judge->groups);
+    if (!rules->measure_only && !rules->limits_in_cases && at.hosts <= judge->groups.hosts.count)
+        assess(&at, crossings);
+    EACH(name, summary->unmatched_envelopes)
+        coverage_miss(at.coverage,
+                      (struct gap){.what = intern_format("--envelope %s", or_empty(*name)),
+                                   .reason = intern("it matches no measured case")});
+    summary->scope = scope_of(&at, crossings, summary->unmatched_envelopes.count);
+    return at.undone;
+}

@@ -1,0 +1,14 @@
+/* What a run owes, and how much of that it has proven. */
+#pragma once
+
+#include "perf/judge/judge.h"
+
+/* Gives the result's summary its coverage and its scope. Returns whether something was never
+ * measured, as opposed to measured but not judged. */
+bool coverage_assess(struct judge *judge);
+
+/* For entries.c, which adds what the user's envelopes owe. */
+void coverage_meet(struct coverage *coverage);
+void coverage_waive(struct coverage *coverage, struct gap gap);
+void coverage_miss(struct coverage *coverage, struct gap gap);
+void cover_entries(const struct judge *judge, struct coverage *coverage);

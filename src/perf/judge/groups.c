@@ -1,0 +1,198 @@
+#include "perf/judge/groups.h"
+
+#include "perf/judge/stats.h"
+
+#include <math.h>
+
+/* Fewer hosts have no median worth the name. */
+#define FLEET_MIN 3
+/* An outlier also lies this many times farther from the median than the better quartile does. */
+#define SPREADS 4
+
+static uint32_t host_number(struct groups *groups, const char *name)
+{
+    const size_t number = number_of(groups->host_numbers, name);
+    if (number == groups->hosts.count)
+        *PUSH(groups->hosts) = name;
+    return (uint32_t)number;
+}
+
+void groups_start(struct groups *groups, struct host_list hosts)
+{
+    *groups = (struct groups){.numbers = g_hash_table_new(NULL, NULL),
+                              .host_numbers = g_hash_table_new(NULL, NULL)};
+    EACH(host, hosts)
+        host_number(groups, host->name);
+}
+
+void groups_free(struct groups *groups)
+{
+    EACH(group, *groups) {
+        case_result_clear(&group->like);
+        free(group->samples.at);
+        free(group->devices.at);
+    }
+    free(groups->at);
+    free(groups->hosts.at);
+    g_hash_table_unref(groups->numbers);
+    g_hash_table_unref(groups->host_numbers);
+}
+
+static void add_sample(struct groups *groups, struct group *group, const struct case_result *c,
+                       const struct flow *flow, uint32_t number)
+{
+    struct sample sample = {
+        number,
+        .value = (float)flow->value,
+        .best = (float)(case_dimension(c) == DIM_TIME ? flow->interval.low : flow->interval.high),
+        .verdict = flow->verdict,
+        .pooled = c->flows.count > 0 && (case_is_incast(c) || transports[c->transport].ends == 1 ||
+                                         (flow->rounds.count == 0 && c->flows.count > 2) ||
+                                         (!isnan(flow->value) && flow->rounds.count == 0)),
+        .excused = flow->limit_origin || flow->link_kind == LINK_SIDE};
+    for (unsigned side = 0; side < 2; side++) {
+        sample.hosts[side] = host_number(groups, flow_host(flow, side));
+        sample.slots[side] = (uint16_t)flow_slot(flow, side);
+        while (flow->device && group->devices.count <= sample.hosts[side])
+            *PUSH(group->devices) = NULL;
+        if (flow->device)
+            group->devices.at[sample.hosts[side]] = flow_device(flow, side);
+    }
+    group->measured += !isnan(flow->value);
+    *PUSH(group->samples) = sample;
+}
+
+void groups_add(struct groups *groups, const struct case_result *c, uint32_t number)
+{
+    if (c->port_fault)
+        return;
+    const uint64_t key = hash_mix(case_identity(c, NULL).test, (uint64_t)c->row.value);
+    if (number == RETEST && known_number(groups->numbers, AS_KEY(key)) == SIZE_MAX)
+        return;
+    const size_t index = number_of(groups->numbers, AS_KEY(key));
+    if (index == groups->count) {
+        struct group *group = PUSH(*groups);
+        *group = (struct group){.both_ways = c->same_host || case_dimension(c) == DIM_TIME ||
+                                             c->pattern == PATTERN_PINGPONG,
+                                .pulled = c->op == OP_GET,
+                                .threshold = NAN};
+        record_copy(case_result_record(), &group->like, c);
+        flow_list_clear(&group->like.flows);
+        group->both_ways |= c->bidirectional && c->flows.count == 0;
+    }
+    const struct flow_list flows = case_flows(c);
+    EACH(flow, flows)
+        add_sample(groups, &groups->at[index], c, flow, number);
+}
+
+/* Latencies differ with the number of switches on a path, and a host's own figures are noisier than
+ * a link's. */
+static double deviation_of(const struct case_result *c)
+{
+    if (!isnan(c->deviation))
+        return c->deviation;
+    return case_dimension(c) == DIM_TIME ? 1 : c->same_host ? 0.25 : 0.1;
+}
+
+static bool is_ranked(const struct sample *sample)
+{
+    return sample->number != RETEST && sample->value > 0;
+}
+
+/* The median over hosts of each host's own median. One slow host of four spoils half of all pairs,
+ * and with them a median over cases; this one holds until half of the hosts are slow. */
+static void take_median_over_hosts(struct group *group, size_t hosts, bool time)
+{
+    g_autofree struct reals *own = xcalloc(hosts, sizeof *own);
+    g_autofree bool *present = xcalloc(hosts, sizeof *present);
+    struct reals medians = {0};
+    EACH(sample, group->samples)
+        for (size_t side = 0; side < 2; side++) {
+            present[sample->hosts[side]] = true;
+            if (is_ranked(sample))
+                *PUSH(own[sample->hosts[side]]) = sample->value;
+        }
+    group->hosts = 0;
+    for (size_t host = 0; host < hosts; host++) {
+        group->hosts += present[host];
+        /* Of two in the middle, the better: the other may be a slow partner's. */
+        if (own[host].count > 0)
+            *PUSH(medians) =
+                nth_smallest(own[host].at, own[host].count, (own[host].count - time) / 2);
+        free(own[host].at);
+    }
+    sort_values(medians.at, medians.count);
+    group->median = sorted_median(medians.at, medians.count);
+    free(medians.at);
+}
+
+static void rank_group(struct group *group, size_t hosts, bool with_outliers)
+{
+    const bool time = case_dimension(&group->like) == DIM_TIME;
+    g_autofree double *values = xcalloc(group->samples.count, sizeof *values);
+    double least = NAN, most = NAN;
+    size_t count = 0;
+    EACH(sample, group->samples)
+        if (is_ranked(sample)) {
+            values[count++] = sample->value;
+            least = fmin(least, sample->value);
+            most = fmax(most, sample->value);
+        }
+    take_median_over_hosts(group, hosts, time);
+    group->best = time ? least : most;
+    group->worst = time ? most : least;
+    group->threshold = NAN;
+    if (with_outliers && count >= FLEET_MIN && group->hosts >= FLEET_MIN) {
+        const double quartile =
+            nth_smallest(values, count, time ? count / 4 : count - 1 - count / 4);
+        const double factor =
+            1 + fmax(deviation_of(&group->like), SPREADS * fabs(quartile / group->median - 1));
+        group->threshold = time ? group->median * factor : group->median / factor;
+    }
+    EACH(sample, group->samples)
+        sample->outlier = !sample->pooled && (time ? sample->best > group->threshold
+                                                   : sample->best < group->threshold);
+}
+
+void groups_rank(struct groups *groups, bool with_outliers)
+{
+    EACH(group, *groups)
+        rank_group(group, groups->hosts.count, with_outliers);
+}
+
+const char *outlier_reason(const struct group *group, const struct sample *sample)
+{
+    const enum dimension dimension = case_dimension(&group->like);
+    const double ratio = sample->value / group->median;
+    return intern_format("%s is %.0f%% slower than the fleet's median, %s",
+                         format_quantity(sample->value, dimension).text,
+                         100 * (fmax(ratio, 1 / ratio) - 1),
+                         format_quantity(group->median, dimension).text);
+}
+
+struct group_summary_list groups_describe(const struct groups *groups)
+{
+    struct group_summary_list list = {0};
+    EACH(group, *groups) {
+        const struct case_result *like = &group->like;
+        int64_t cases = 0;
+        uint32_t last = RETEST;
+        EACH(sample, group->samples) {
+            cases += sample->number != RETEST && sample->number != last &&
+                     sample->verdict != VERDICT_SKIP;
+            last = sample->number;
+        }
+        if (cases > 1)
+            *PUSH(list) = (struct group_summary){like->name,
+                                                 like->transport,
+                                                 flow_asked(&like->total).tl,
+                                                 flow_rail(&like->total),
+                                                 like->size,
+                                                 like->metric,
+                                                 cases,
+                                                 group->median,
+                                                 group->best,
+                                                 group->worst};
+    }
+    return list;
+}

@@ -1,0 +1,60 @@
+/* Every flow of a run in a few bytes, grouped with those that do the same on other hosts. */
+#pragma once
+
+#include "perf/model/case.h"
+
+#define RETEST UINT32_MAX
+
+struct sample {
+    uint32_t number; /* of its case in the run, or RETEST */
+    uint32_t hosts[2];
+    uint16_t slots[2];
+    float value, best; /* NaN without a figure; `best` is the fast end of its interval */
+    uint8_t verdict;
+    bool pooled : 1;    /* its figure is a share of a total, and says nothing of its own ends */
+    bool excused : 1;   /* it is unjudged by design */
+    bool outlier : 1;   /* too far from the fleet's median */
+    bool explained : 1; /* by a suspect that blame has named */
+};
+
+struct group {
+    struct case_result like; /* the first case, without its flows */
+    bool both_ways;          /* a slow direction would show at either end */
+    bool pulled;             /* the data flows to the initiator */
+    LIST_OF(struct sample) samples;
+    struct names devices; /* by host, as far as the group has any */
+    size_t measured;      /* samples with a figure */
+
+    /* Set by groups_rank(). */
+    size_t hosts;
+    double median, best, worst;
+    double threshold; /* past which a figure is an outlier; NaN for too few hosts */
+};
+
+struct groups {
+    struct group *at;
+    size_t count;
+    struct names hosts; /* by number */
+    GHashTable *numbers, *host_numbers;
+};
+
+/* Hosts get their numbers in this order, and any others after them. */
+void groups_start(struct groups *groups, struct host_list hosts);
+void groups_free(struct groups *groups);
+
+/* A case that did not run for a port's fault is no evidence, and is left out. */
+void groups_add(struct groups *groups, const struct case_result *c, uint32_t number);
+
+/* Sets each group's figures, which retests do not move, and if asked finds the outliers. */
+void groups_rank(struct groups *groups, bool with_outliers);
+
+/* Whether the sample skipped what others of its group could do. */
+static inline bool sample_is_lapse(const struct group *group, const struct sample *sample)
+{
+    return sample->verdict == VERDICT_SKIP && group->measured > 0 && group->hosts > 1;
+}
+
+const char *outlier_reason(const struct group *group, const struct sample *sample);
+
+/* Each group of more than one case. */
+struct group_summary_list groups_describe(const struct groups *groups);

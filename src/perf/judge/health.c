@@ -1,0 +1,277 @@
+#include "perf/judge/health.h"
+
+#include "perf/base/text.h"
+#include "perf/judge/limits.h"
+#include "perf/model/rails.h"
+#include "perf/rules/site.h"
+
+#include <string.h>
+
+/* What RoCE's headers take of an Ethernet frame. */
+#define ROCE_HEADERS 88
+
+static const struct counter_meaning {
+    const char *name;
+    enum cause cause;
+    int64_t maximum;
+} meanings[] = {{"went_down", CAUSE_FLAP},
+#define COUNTER(kind, folder, name, cause, maximum) {name, CAUSE_##cause, maximum},
+#include "perf/model/counters.def"
+#undef COUNTER
+                {NULL, CAUSE_NONE}};
+
+static const struct counter_meaning *meaning_of(const char *counter)
+{
+    const struct counter_meaning *meaning = meanings;
+    while (meaning->name && strcmp(meaning->name, or_empty(counter)) != 0)
+        meaning++;
+    return meaning;
+}
+
+/* One rail, while its ports are looked at. */
+struct inspection {
+    const struct result *result;
+    struct port_fault_list *faults;
+    const struct rail *rail;
+    const struct fabric *fabric;
+    struct device usual;
+    size_t addressed; /* working ports with an address */
+    const char *host;
+    const struct device *port; /* that host's; may be NULL */
+};
+
+static void add_fault(const struct inspection *at, enum cause cause, const char *reason)
+{
+    *PUSH(*at->faults) = (struct port_fault){
+        cause,          at->host, NULL, at->port ? at->port->device : at->rail->name,
+        at->rail->name, reason};
+}
+
+static const char *why_down(const struct device *port)
+{
+    switch (port->state) {
+    case PORT_NO_ADDRESS: return "it has no IP address, where other hosts' ports have one";
+    case PORT_NO_CARRIER: return "no carrier; check the cable and the switch port";
+    case PORT_INACTIVE: return "it is cabled, but not active; check the subnet manager";
+    default:
+        return port->kind == DEVICE_IP ? "it is down; bring it up with `ip link set`"
+                                       : "it is down, with no carrier; check the cable and the "
+                                         "switch port";
+    }
+}
+
+/* A site may give a RoCE port's MTU as Ethernet's or as RDMA's. */
+static bool has_mtu(const struct device *port, int64_t mtu)
+{
+    int64_t rdma = 4096;
+    while (rdma > 256 && rdma + ROCE_HEADERS > port->mtu)
+        rdma /= 2;
+    return !mtu || !port->mtu || port->mtu == mtu || (port->kind == DEVICE_RDMA && rdma == mtu);
+}
+
+/* An interface gives its board's name after the version. */
+static bool has_firmware(const struct device *port, const char *version)
+{
+    const char *own = or_empty(port->firmware);
+    return !version || (g_ascii_strncasecmp(own, version, strlen(version)) == 0 &&
+                        (!own[strlen(version)] || own[strlen(version)] == ' '));
+}
+
+static void check_rate(const struct inspection *at)
+{
+    const double trained = (double)at->port->link_rate * LINK_SLACK;
+    const double contract = contracted_rate(&at->result->rules, at->fabric, at->port->beside_rdma);
+    const bool by_fleet = contract == 0 && !at->port->virtual && at->result->hosts.count > 2;
+    const double wanted = by_fleet ? (double)at->usual.link_rate : contract;
+    if (trained > 0 && trained < wanted)
+        add_fault(
+            at, CAUSE_RATE,
+            intern_format("the link trained at %.3g Gb/s, below %s %.3g Gb/s; check the cable",
+                          (double)at->port->link_rate * 8e-9,
+                          by_fleet ? "the other hosts'" : "the contracted", wanted * 8e-9));
+}
+
+static void check_working_port(const struct inspection *at)
+{
+    const struct device *port = at->port;
+    if (port->link_layer != at->usual.link_layer)
+        add_fault(at, CAUSE_LINK_LAYER,
+                  intern_format("unlike link layers: it is %s, and the other hosts' are %s",
+                                or_empty(port->link_layer), or_empty(at->usual.link_layer)));
+    else if (!port->addresses.count && 2 * at->addressed >= at->result->hosts.count)
+        add_fault(at, CAUSE_NO_ROUTE,
+                  intern("it has no routable GID, since its interface has no IP address"));
+    check_rate(at);
+    if (at->fabric && !has_mtu(port, at->fabric->mtu))
+        add_fault(at, CAUSE_MTU,
+                  intern_format("its MTU is %d, and the site file says %d", (int)port->mtu,
+                                (int)at->fabric->mtu));
+    if (at->fabric && !has_firmware(port, at->fabric->firmware))
+        add_fault(at, CAUSE_FIRMWARE,
+                  intern_format("its firmware is %s, and the site file says %s",
+                                port->firmware ? port->firmware : "not known",
+                                at->fabric->firmware));
+    EACH(counter, port->counters)
+        if (counter->value > 0 && counter->value == meaning_of(counter->name)->maximum)
+            add_fault(at, CAUSE_ERRORS,
+                      intern_format("%s stands at its maximum, %d, and counts no more; check the "
+                                    "cable, and reset it with `perfquery -R`",
+                                    counter->name, (int)counter->value));
+}
+
+static void check_rail(struct inspection *at, const struct device *const *ports)
+{
+    const struct host_list hosts = at->result->hosts;
+    const bool owed = at->rail->owed || (at->fabric && !at->fabric->count);
+    at->usual = rail_usual_port(ports, hosts.count);
+    for (size_t host = 0; host < hosts.count; host++)
+        at->addressed += port_works(ports[host]) && ports[host]->addresses.count > 0;
+    for (size_t host = 0; host < hosts.count; host++) {
+        at->host = hosts.at[host].name;
+        at->port = ports[host];
+        if (names_have(at->result->unpaired, at->host))
+            continue;
+        if (port_works(at->port))
+            check_working_port(at);
+        else if (at->port && (owed || port_is_in_use(at->port)))
+            add_fault(at, CAUSE_DOWN, intern(why_down(at->port)));
+        else if (owed)
+            add_fault(at, CAUSE_ABSENT, intern("it is absent, although other hosts have it"));
+    }
+}
+
+/* A port that is already named as down or absent explains a short count. */
+static void check_count(const struct result *result, const struct fabric *fabric,
+                        struct port_fault_list *faults)
+{
+    const struct site *site = &result->rules.site;
+    EACH(rail, result->rails)
+        if (rail->waived && rail->owed && site_rail_fabric(site, rail) == fabric)
+            return;
+    EACH(host, result->hosts) {
+        int64_t count = 0;
+        EACH(port, host->ports)
+            count += port_works(port) && site_fabric(site, port->device) == fabric;
+        const int64_t working = count;
+        EACH(fault, *faults)
+            count += fault->host == host->name && fault->cause <= CAUSE_DOWN &&
+                     site_fabric(site, fault->device) == fabric;
+        if (count < MAX(fabric->count, 1) && host->ports.count > 0)
+            *PUSH(*faults) = (struct port_fault){
+                CAUSE_PORT_COUNT,
+                host->name,
+                NULL,
+                fabric->name,
+                fabric->name,
+                intern_format("it has %d working ports among %s, and the site file says %d",
+                              (int)working, fabric->devices, (int)MAX(fabric->count, 1))};
+    }
+}
+
+/* One entry for each counter of each port, with the time of its first rise. */
+static struct counter_rise_list sum_rises(struct counter_rise_list rises)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    struct counter_rise_list sums = {0};
+    EACH(rise, rises) {
+        const uint64_t key =
+            hash_mix(hash_mix(hash_mix(0, (uintptr_t)rise->host), (uintptr_t)rise->device),
+                     (uintptr_t)rise->counter);
+        const size_t number = number_of(numbers, AS_KEY(key));
+        if (number == sums.count)
+            *PUSH(sums) = *rise;
+        else
+            sums.at[number].rise += rise->rise;
+    }
+    return sums;
+}
+
+struct names counters_describe(struct counter_rise_list rises)
+{
+    struct counter_rise_list sums = sum_rises(rises);
+    struct names lines = {0};
+    EACH(sum, sums)
+        *PUSH(lines) =
+            intern_format("%s %s: %s rose by %lld", or_empty(sum->host), or_empty(sum->device),
+                          or_empty(sum->counter), (long long)sum->rise);
+    free(sums.at);
+    return lines;
+}
+
+static const char *rail_of(const struct result *result, const char *host, const char *device)
+{
+    EACH(rail, result->rails)
+        EACH(port, rail->ports)
+            if (port->name == host && port->value == device)
+                return rail->name;
+    return device;
+}
+
+/* Flows that compete fill queues by design, and RDMA's loss counters then rise. */
+static void check_counters(const struct result *result, struct port_fault_list *faults)
+{
+    static const char *const words[] = {[CAUSE_LOSS] = "it loses packets",
+                                        [CAUSE_FLAP] = "the link flapped",
+                                        [CAUSE_ERRORS] = "the link has errors"};
+    const bool congested =
+        result->rules.pairing == PAIRING_BISECTION || result->rules.pairing == PAIRING_INCAST;
+    struct counter_rise_list sums = sum_rises(result->events.counter_rises);
+    EACH(sum, sums) {
+        const enum cause cause = meaning_of(sum->counter)->cause;
+        if (cause != CAUSE_NONE && !(cause == CAUSE_LOSS && congested))
+            *PUSH(*faults) = (struct port_fault){
+                cause,
+                sum->host,
+                NULL,
+                sum->device,
+                rail_of(result, sum->host, sum->device),
+                intern_format("%s: %s rose by %lld, first seen at %s; check the cable, the "
+                              "transceivers and the switch port",
+                              words[cause], sum->counter, (long long)sum->rise,
+                              or_empty(sum->seen)),
+                cause == CAUSE_LOSS ? sum->rise : 0};
+    }
+    free(sums.at);
+}
+
+struct port_fault_list health_faults(const struct result *result)
+{
+    const struct site *site = &result->rules.site;
+    g_autofree const struct device **ports = rails_ports(result->rails, result->hosts);
+    struct port_fault_list faults = {0};
+    EACH(rail, result->rails) {
+        const struct fabric *fabric = site_rail_fabric(site, rail);
+        if (fabric ? !fabric->untested && (rail->rows.count > 0 || !rail->waived)
+                   : rail->rows.count > 0)
+            check_rail(&(struct inspection){result, &faults, rail, fabric},
+                       ports + (rail - result->rails.at) * result->hosts.count);
+    }
+    EACH(fabric, site->fabrics)
+        if (!fabric->untested)
+            check_count(result, fabric, &faults);
+    EACH(fault, result->events.unreachable)
+        *PUSH(faults) = *fault;
+    check_counters(result, &faults);
+    return faults;
+}
+
+bool check_contract_is_clear(const struct result *result, struct err *err)
+{
+    g_autofree const struct device **ports = rails_ports(result->rails, result->hosts);
+    int64_t first = 0;
+    bool unlike = false;
+    err_set(err, "--link-rate is one contract, but the networks differ:");
+    EACH(rail, result->rails) {
+        const struct device usual = rail_usual_port(
+            ports + (rail - result->rails.at) * result->hosts.count, result->hosts.count);
+        if (rail->rows.count == 0 || usual.beside_rdma || !usual.link_rate ||
+            site_rail_fabric(&result->rules.site, rail))
+            continue;
+        first = first ? first : usual.link_rate;
+        unlike |= usual.link_rate != first;
+        err_append(err, " %s at %g Gb/s;", rail->name, (double)usual.link_rate * 8e-9);
+    }
+    err_append(err, " say which is under contract with --set device=NAME, or with --site and a "
+                    "file that starts from this one");
+    return !unlike || result->rules.link_rate == 0 || result->rules.measure_only;
+}

@@ -1,0 +1,55 @@
+/* The one verdict. It is a function of a result alone: its rules, its hosts, its events, and its
+ * cases, which come one at a time. Every command that gives a verdict gets it here. */
+#pragma once
+
+#include "perf/judge/blame.h"
+#include "perf/judge/limits.h"
+
+enum status {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_ERROR = 3,
+    STATUS_UNDECIDED = 4,
+};
+
+/* An end that waits for its CPU this much of the time has had to share it. */
+#define SHARED_CPU 0.15
+
+struct judge {
+    struct result *result; /* all but the cases */
+    struct spec spec;      /* its rows; of side B in a comparison */
+    struct limit_finder limits;
+    struct groups groups;
+    LIST_OF(unsigned char) verdicts; /* of each case */
+    GHashTable *amendments;          /* the reason of each case that the fleet overrules */
+    size_t retests_seen;
+};
+
+/* Borrows the result, and adds to its rules the shipped envelopes that they lack. Fails if its rows
+ * cannot be read; free the judge either way. */
+bool judge_start(struct judge *judge, struct result *result, struct err *err);
+void judge_free(struct judge *judge);
+
+/* verdict.c: gives a case its figures, limits and verdict, from its rounds and the rules alone. */
+void judge_case(struct judge *judge, struct case_result *c);
+/* Whether more rounds of a judged comparison would add nothing. */
+bool slowdown_is_decided(const struct case_result *c);
+
+/* Takes the result's cases, judged, in their order. */
+void judge_add(struct judge *judge, const struct case_result *c);
+
+/* The cases that would settle what is still open. The caller frees the list. */
+struct retests judge_retests(struct judge *judge);
+
+/* After the last case: replaces the result's summary. */
+void judge_conclude(struct judge *judge);
+/* After that: overrules the case of that number, if the rest of the fleet speaks against it. */
+void judge_amend(const struct judge *judge, size_t number, struct case_result *c);
+
+enum status result_status(const struct result *result);
+
+static inline bool is_comparison(const struct result *result)
+{
+    return !__builtin_isnan(result->rules.tolerance);
+}

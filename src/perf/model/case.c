@@ -1,0 +1,61 @@
+#include "perf/model/case.h"
+
+#include <math.h>
+
+void flow_set_verdict(struct flow *flow, enum verdict verdict, const char *reason)
+{
+    char *text = reason && *reason ? g_strdup(reason) : NULL;
+    free(flow->reason);
+    flow->reason = text;
+    flow->verdict = verdict;
+}
+
+static void clear_figures(struct flow *flow, enum verdict verdict)
+{
+    flow->value = flow->min = flow->max = flow->pooled = NAN;
+    flow->interval = (struct interval){NAN, NAN};
+    flow->limit_origin = flow->limit_source = NULL;
+    free(flow->rounds.at);
+    flow->rounds = (struct reals){0};
+    flow->verdict = verdict;
+}
+
+void case_set_unmeasured(struct case_result *c, enum verdict verdict, const char *reason)
+{
+    flow_set_verdict(&c->total, verdict, reason);
+    clear_figures(&c->total, verdict);
+    EACH(flow, c->flows)
+        clear_figures(flow, verdict);
+    c->slowdown = NAN;
+    c->slowdown_interval = (struct interval){NAN, NAN};
+}
+
+struct identity case_identity(const struct case_result *c, GHashTable *aliases)
+{
+    const struct flow *total = &c->total;
+    const uint64_t facts[] = {(uintptr_t)c->name,
+                              c->transport,
+                              (uintptr_t)flow_asked(total).tl,
+                              (uintptr_t)flow_rail(total),
+                              (uint64_t)c->size,
+                              c->metric,
+                              c->same_host};
+    struct identity identity = {0};
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        identity.test = hash_mix(identity.test, facts[i]);
+    identity.whole = identity.test;
+    for (size_t i = 0; i < total->hosts.count; i++) {
+        const char *host = total->hosts.at[i];
+        const char *alias = aliases ? g_hash_table_lookup(aliases, host) : NULL;
+        identity.whole = hash_mix(hash_mix(identity.whole, (uintptr_t)(alias ? alias : host)),
+                                  i < total->slots.count ? (uint64_t)total->slots.at[i] : 0);
+    }
+    return identity;
+}
+
+int64_t *count_of(struct counts *counts, enum verdict verdict)
+{
+    int64_t *const each[VERDICT_COUNT] = {&counts->pass,     &counts->fail, &counts->inconclusive,
+                                          &counts->unjudged, &counts->skip, &counts->error};
+    return each[verdict];
+}

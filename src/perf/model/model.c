@@ -1,0 +1,91 @@
+#include "perf/model/model.h"
+
+#include <string.h>
+#include <time.h>
+
+const char *const verdict_names[] = {"pass",  "fail", "inconclusive", "unjudged", "skip",
+                                     "error", NULL};
+const char *const device_kind_names[] = {"", "shm", "ip", "rdma", "gpu", "numa", NULL};
+const char *const port_state_names[] = {"up", "down", "no address", "no carrier", "inactive", NULL};
+const char *const link_kind_names[] = {"", "side", "any", "virtual", NULL};
+const char *const pairing_names[] = {"neighbours", "cover",  "all",  "random",
+                                     "bisection",  "incast", "file", NULL};
+const char *const match_names[] = {"name", "arch",      "cpu",    "transport", "op",  "layout",
+                                   "tl",   "device",    "fabric", "host",      "mtu", "metric",
+                                   "wait", "same_host", "local",  "size",      NULL};
+const char *const cause_names[] = {
+    "none",         "absent", "down",     "link layer", "no route", "no answer",
+    "blocked port", "arp",    "path mtu", "loss",       "flap",     "errors",
+    "rate",         "mtu",    "firmware", "port count", NULL};
+const char *const suspect_kind_names[] = {"node", "direction", "device", "pair", "switch", NULL};
+const char *const phase_names[] = {"describe", "discover", "ports",     "listen", "probe", "open",
+                                   "connect",  "prime",    "run",       "rest",   "close", "stop",
+                                   "ping",     "cancel",   "heartbeat", "exit",   NULL};
+const char *const weight_names[] = {"cancelled", "timeout", "reported", "gone", NULL};
+const char *const dimension_names[] = {"none", "time", "rate", "bandwidth", "link", NULL};
+
+/* Each table stands in a function, so that its rows can call their struct `self`. */
+/* clang-format off */
+#define RECORD(name) const struct record_type *name##_record(void) { \
+    typedef struct name self; \
+    static const struct member members[] = {
+#define KEYED(member, key, kind, ...) \
+    {key, sizeof(key) - 1, offsetof(self, member), MEMBER_##kind, __VA_ARGS__},
+#define FIELD(member, kind, ...) \
+    {#member, sizeof(#member) - 1, offsetof(self, member), MEMBER_##kind, __VA_ARGS__},
+#define CHOICE(member, type, ...) FIELD(member, CHOICE, __VA_ARGS__, NULL, type##_names)
+#define NESTED(member, kind, type, ...) FIELD(member, kind, __VA_ARGS__, type##_record)
+#define END(name) {0}}; \
+    static const struct record_type type = {#name, sizeof(self), members}; \
+    return &type; }
+/* clang-format on */
+#include "perf/model/tables.def"
+
+const char *setting_of(struct setting_list settings, const char *name)
+{
+    EACH(setting, settings)
+        if (strcmp(or_empty(setting->name), name) == 0)
+            return setting->value;
+    return NULL;
+}
+
+void setting_put(struct setting_list *settings, const char *name, const char *value)
+{
+    const struct setting fresh = {intern(name), intern(value)};
+    EACH(setting, *settings)
+        if (setting->name == fresh.name) {
+            *setting = fresh;
+            return;
+        }
+    *PUSH(*settings) = fresh;
+}
+
+const struct listing *host_listing(const struct host *host, enum transport transport)
+{
+    EACH(listing, host->devices)
+        if (strcmp(or_empty(listing->transport), transport_names[transport]) == 0)
+            return listing;
+    return NULL;
+}
+
+const struct device *host_port(const struct host *host, const char *name)
+{
+    EACH(port, host->ports)
+        if (name && port->device == name)
+            return port;
+    return NULL;
+}
+
+const char *timestamp(void)
+{
+    static time_t last;
+    static const char *text;
+    const time_t now = time(NULL);
+    if (now != last) {
+        char formatted[32];
+        strftime(formatted, sizeof formatted, "%FT%TZ", gmtime_r(&now, &(struct tm){0}));
+        text = intern(formatted);
+        last = now;
+    }
+    return text;
+}

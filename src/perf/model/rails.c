@@ -1,0 +1,203 @@
+#include "perf/model/rails.h"
+
+#include "perf/base/subnet.h"
+#include "perf/model/case.h"
+
+#include <string.h>
+
+struct port {
+    const struct device *device;
+    size_t host;
+    struct port *rail, *next; /* the first port of its rail, and the next */
+    size_t members;           /* of a first port */
+};
+
+struct ports {
+    struct port *at;
+    size_t count;
+    size_t *host_starts; /* where each host's ports begin, and then their end */
+};
+
+static bool share_a_host(const struct ports *ports, const struct port *small,
+                         const struct port *large)
+{
+    for (const struct port *port = small; port; port = port->next)
+        for (size_t i = ports->host_starts[port->host]; i < ports->host_starts[port->host + 1]; i++)
+            if (ports->at[i].rail == large)
+                return true;
+    return false;
+}
+
+static bool join(const struct ports *ports, struct port *a, struct port *b)
+{
+    struct port *small = a->members < b->members ? a : b, *large = small == a ? b : a;
+    if (a == b || share_a_host(ports, small, large))
+        return a == b;
+    struct port *last = small;
+    for (struct port *port = small; port; port = port->next)
+        (last = port)->rail = large;
+    last->next = large->next;
+    large->next = small;
+    large->members += small->members;
+    return true;
+}
+
+enum likeness { SUBNET_AND_NAME, SUBNET, NAME, ORDER };
+
+/* Puts a port on the first rail that has the same key and no port of its host yet. */
+static void join_by_key(const struct ports *ports, GHashTable *firsts, struct port *port,
+                        uint64_t key)
+{
+    for (key = hash_mix(key, port->device->kind);; key++) {
+        struct port *first = g_hash_table_lookup(firsts, AS_KEY(key));
+        if (!first)
+            g_hash_table_insert(firsts, AS_KEY(key), port);
+        if (!first || join(ports, first->rail, port->rail))
+            return;
+    }
+}
+
+/* By order, only ports that work go together, and only those of one link layer and rate. */
+static void join_alike(const struct ports *ports, enum likeness likeness)
+{
+    g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
+    EACH(port, *ports) {
+        const struct device *device = port->device;
+        const uint64_t name = likeness == SUBNET ? 0 : (uintptr_t)device->device;
+        if (likeness == NAME)
+            join_by_key(ports, firsts, port, name);
+        else if (likeness == ORDER && device->kind == DEVICE_RDMA && port_works(device))
+            join_by_key(ports, firsts, port,
+                        hash_mix((uintptr_t)device->link_layer, (uint64_t)device->link_rate));
+        else if (likeness <= SUBNET && !device->bridge)
+            EACH(address, device->addresses)
+                join_by_key(ports, firsts, port,
+                            hash_mix(hash_mix(name, 0), (uintptr_t)subnet_name(*address)));
+    }
+}
+
+/* The most usual of some values; of equals the first or, with `highest`, the highest. */
+static uintptr_t most_usual(const uintptr_t *values, size_t count, bool highest)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    g_autofree size_t *votes = xcalloc(count, sizeof *votes);
+    size_t most = 0;
+    uintptr_t usual = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t own = ++votes[number_of(numbers, (void *)values[i])];
+        if (own > most || (own == most && highest && values[i] > usual)) {
+            most = own;
+            usual = values[i];
+        }
+    }
+    return usual;
+}
+
+static int by_host(const void *a, const void *b)
+{
+    const struct port *one = *(struct port *const *)a, *other = *(struct port *const *)b;
+    return (one->host > other->host) - (one->host < other->host);
+}
+
+static struct rail describe_rail(const struct port *first, struct host_list hosts)
+{
+    struct rail rail = {.kind = first->device->kind};
+    g_autofree const struct port **members = xcalloc(first->members, sizeof(struct port *));
+    g_autofree uintptr_t *names = xcalloc(first->members, sizeof *names);
+    size_t count = 0, used = 0, bridges = 0, twins = 0;
+    for (const struct port *port = first; port; port = port->next)
+        members[count++] = port;
+    qsort(members, count, sizeof(struct port *), by_host);
+    const struct names model = members[0]->device->addresses;
+    for (size_t i = 0; i < count; i++) {
+        const struct device *device = members[i]->device;
+        *PUSH(rail.ports) = (struct setting){hosts.at[members[i]->host].name, device->device};
+        names[i] = (uintptr_t)device->device;
+        used += port_is_in_use(device);
+        bridges += device->bridge;
+        twins += model.count && device->addresses.count && device->addresses.at[0] == model.at[0];
+    }
+    rail.name = (const char *)most_usual(names, count, false);
+    rail.waived = 2 * bridges > count           ? intern("it is a virtual bridge")
+                  : twins == count && count > 1 ? intern("every host has the same address on it")
+                                                : NULL;
+    rail.owed = !rail.waived && used > 0 && 2 * count >= hosts.count;
+    return rail;
+}
+
+struct rail_list rails_find(struct host_list hosts)
+{
+    struct ports ports = {.host_starts = xcalloc(hosts.count + 1, sizeof(size_t))};
+    struct rail_list rails = {0};
+    for (size_t host = 0; host < hosts.count; ports.host_starts[++host] = ports.count)
+        EACH(device, hosts.at[host].ports)
+            if (!device->loopback && device->device)
+                *PUSH(ports) = (struct port){device, host, .members = 1};
+    EACH(port, ports)
+        port->rail = port;
+    for (enum likeness likeness = 0; likeness <= ORDER; likeness++)
+        join_alike(&ports, likeness);
+
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL), names = g_hash_table_new(NULL, NULL);
+    EACH(port, ports) {
+        if (!g_hash_table_add(seen, port->rail))
+            continue;
+        struct rail *rail = PUSH(rails);
+        *rail = describe_rail(port->rail, hosts);
+        if (!g_hash_table_add(names, (void *)rail->name))
+            rail->name = intern_format("%s#%zu", rail->name, rails.count);
+    }
+    free(ports.at);
+    free(ports.host_starts);
+    return rails;
+}
+
+const struct device **rails_ports(struct rail_list rails, struct host_list hosts)
+{
+    const struct device **ports = xcalloc(rails.count * hosts.count, sizeof(struct device *));
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    EACH(host, hosts)
+        g_hash_table_insert(by_name, (void *)host->name, host);
+    EACH(rail, rails)
+        EACH(port, rail->ports) {
+            const struct host *host = g_hash_table_lookup(by_name, port->name);
+            if (host)
+                ports[(rail - rails.at) * hosts.count + (host - hosts.at)] =
+                    host_port(host, port->value);
+        }
+    return ports;
+}
+
+struct device rail_usual_port(const struct device *const *ports, size_t hosts)
+{
+    enum { RATE, MTU, FIRMWARE, LAYER, VIRTUAL, BESIDE, TRAITS };
+    g_autofree uintptr_t *values = xcalloc(TRAITS * hosts, sizeof *values);
+    uintptr_t usual[TRAITS];
+    size_t count = 0;
+    for (size_t host = 0; host < hosts; host++) {
+        const struct device *port = ports[host];
+        if (!port_works(port))
+            continue;
+        const uintptr_t own[TRAITS] = {
+            (uintptr_t)port->link_rate,  (uintptr_t)port->mtu, (uintptr_t)port->firmware,
+            (uintptr_t)port->link_layer, port->virtual,        port->beside_rdma};
+        for (size_t trait = 0; trait < TRAITS; trait++)
+            values[trait * hosts + count] = own[trait];
+        count++;
+    }
+    for (size_t trait = 0; trait < TRAITS; trait++)
+        usual[trait] = most_usual(values + trait * hosts, count, trait == RATE);
+    return (struct device){.link_rate = (int64_t)usual[RATE],
+                           .mtu = (int64_t)usual[MTU],
+                           .firmware = (const char *)usual[FIRMWARE],
+                           .link_layer = (const char *)usual[LAYER],
+                           .virtual = usual[VIRTUAL],
+                           .beside_rdma = usual[BESIDE]};
+}
+
+const char *fault_text(const struct port_fault *fault)
+{
+    return intern_format("%s %s%s%s: %s", fault->host ? fault->host : "every host's",
+                         or_empty(fault->device ? fault->device : fault->rail),
+                         fault->peer ? " to " : "", or_empty(fault->peer), or_empty(fault->reason));
+}

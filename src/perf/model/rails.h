@@ -1,0 +1,30 @@
+/* Rails: the ports of different hosts that belong together. */
+#pragma once
+
+#include "perf/model/model.h"
+
+/* Ports go together by subnet, then by name, and RDMA ports then by their order. A host has at most
+ * one port on a rail. A rail is owed if at least half of the hosts have a port on it, in whatever
+ * state, and some host uses it. */
+struct rail_list rails_find(struct host_list hosts);
+
+/* Each host's port on each rail, or NULL: rail by rail, and host by host. The caller frees the
+ * array, which points into `hosts`. */
+const struct device **rails_ports(struct rail_list rails, struct host_list hosts);
+
+/* Of a rail's working ports, the usual rate, MTU, firmware and link layer. Of two rates that are
+ * equally usual, the higher. */
+struct device rail_usual_port(const struct device *const *ports, size_t hosts);
+
+/* The part and what is wrong with it, as a name. */
+const char *fault_text(const struct port_fault *fault);
+
+static inline bool port_works(const struct device *port)
+{
+    return port && port->state == PORT_UP;
+}
+
+static inline bool port_is_in_use(const struct device *port)
+{
+    return port && port->state != PORT_DOWN && port->state != PORT_NO_ADDRESS;
+}

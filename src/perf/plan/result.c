@@ -1,0 +1,91 @@
+/* What the plan knows about a case's result. See docs/results.md. */
+#include "perf/model/case.h"
+#include "perf/plan/plan.h"
+
+static void add_end(struct flow *flow, const struct cluster *cluster, int rank)
+{
+    const size_t slot = cluster->ranks.at[rank].slot;
+    while (slot && flow->slots.count < flow->ranks.count)
+        *PUSH(flow->slots) = 0;
+    if (flow->slots.count > 0 || slot)
+        *PUSH(flow->slots) = (int64_t)slot;
+    *PUSH(flow->ranks) = rank;
+    *PUSH(flow->hosts) = host_of(cluster, rank)->name;
+}
+
+/* `from` is the side that posts. */
+static void describe_path(struct flow *flow, const struct path *path, unsigned from, bool same_host)
+{
+    const struct device *const *devices = path->devices;
+    flow->tl = path->tl;
+    flow->device = path->names[from];
+    flow->peer_device = path->names[!from] != flow->device ? path->names[!from] : NULL;
+    flow->rail = path->rail != flow->device ? path->rail : NULL;
+    if (same_host)
+        return;
+    if (!devices[0] || !devices[1]) {
+        flow->link_kind = path->tl ? LINK_ANY : LINK_SIDE;
+        return;
+    }
+    flow->link_rate = MIN(devices[0]->link_rate, devices[1]->link_rate);
+    flow->link_kind = devices[0]->beside_rdma && devices[1]->beside_rdma ? LINK_SIDE
+                      : devices[0]->virtual || devices[1]->virtual       ? LINK_VIRTUAL
+                                                                         : LINK_PHYSICAL;
+}
+
+/* The initiators and then the responders. An incast's one responder is listed once. Returns the
+ * number of responders. */
+static unsigned add_all_ends(struct flow *total, const struct plan *plan,
+                             const struct planned_case *planned)
+{
+    const struct connection *first = planned->connections.at;
+    unsigned responders = 0;
+    for (unsigned side = 0; side < planned->row->test.ends; side++)
+        EACH(connection, planned->connections)
+            if (connection == first || connection->ranks[side] != first->ranks[side]) {
+                add_end(total, plan->cluster, connection->ranks[side]);
+                responders += side;
+            }
+    return responders;
+}
+
+static void add_flows(struct case_result *c, const struct plan *plan,
+                      const struct planned_case *planned)
+{
+    EACH(connection, planned->connections)
+        for (unsigned way = 0; way < case_ways(planned); way++) {
+            struct flow *flow = PUSH(c->flows);
+            record_init(flow_record(), flow);
+            describe_path(flow, &connection->path, way, c->same_host);
+            add_end(flow, plan->cluster, connection->ranks[way]);
+            add_end(flow, plan->cluster, connection->ranks[!way]);
+            flow->reverse = way;
+        }
+}
+
+void case_start_result(const struct plan *plan, const struct planned_case *planned,
+                       struct case_result *c)
+{
+    const struct test *test = &planned->row->test;
+    record_init(case_result_record(), c);
+    c->name = intern(test->name);
+    c->transport = test->transport;
+    c->size = (int64_t)planned->size;
+    c->metric = test->metric;
+    c->op = test->op;
+    c->pattern = test->pattern;
+    c->wait = test->wait;
+    c->same_host = case_is_within_host(plan, planned);
+    c->row = some((int64_t)planned->row->number);
+    c->threads = planned->threads > 1 ? planned->threads : 0;
+    c->bidirectional = test->bidirectional;
+    c->offset = (struct optional){test->given[KEY_offset], (int64_t)test->offset};
+    if (test->given[KEY_deviation])
+        c->deviation = test->deviation;
+    describe_path(&c->total, &planned->connections.at->path, 0, c->same_host);
+    const unsigned links = add_all_ends(&c->total, plan, planned) * case_ways(planned);
+    c->links = links > 1 && !c->same_host ? links : 0;
+    if (planned->connections.count * case_ways(planned) > 1 ||
+        (plan->pairs->together && test->ends == 2))
+        add_flows(c, plan, planned);
+}

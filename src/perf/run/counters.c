@@ -1,0 +1,74 @@
+#include "perf/run/counters.h"
+
+#include "perf/model/rails.h"
+
+/* Readings take at most one part in this many of a run. */
+#define PATIENCE 100
+
+struct counter_watch counters_watch(const struct cluster *cluster, struct rail_list rails)
+{
+    const size_t hosts = cluster->hosts.count;
+    struct counter_watch watch = {cluster, xcalloc(hosts, sizeof *watch.last)};
+    g_autofree const struct device **ports = rails_ports(rails, cluster->hosts);
+    /* Where UCP chooses, any port that was not left out may carry the traffic. */
+    for (size_t i = 0; i < rails.count * hosts; i++)
+        if (port_works(ports[i]) && (rails.at[i / hosts].rows.count > 0 ||
+                                     (rails.at[i / hosts].owed && !rails.at[i / hosts].waived))) {
+            record_copy(device_record(), PUSH(watch.last[i % hosts]), ports[i]);
+            names_add(&watch.devices, ports[i]->device);
+        }
+    return watch;
+}
+
+void counters_free(struct counter_watch *watch)
+{
+    for (size_t host = 0; watch->last && host < watch->cluster->hosts.count; host++)
+        device_list_clear(&watch->last[host]);
+    free(watch->last);
+    free(watch->devices.at);
+}
+
+/* A port that has vanished, or is down without having counted that, has changed its state once. */
+static void compare(struct device *last, struct device_list now, const char *host,
+                    struct counter_rise_list *rises)
+{
+    const struct device *port = host_port(&(struct host){.ports = now}, last->device);
+    if (port_works(last) && !port_works(port))
+        *PUSH(*rises) =
+            (struct counter_rise){host, last->device, intern("went_down"), 1, timestamp()};
+    last->state = port ? port->state : PORT_DOWN;
+    for (size_t i = 0; port && i < port->counters.count; i++)
+        EACH(before, last->counters) {
+            const struct counter *after = &port->counters.at[i];
+            if (before->name != after->name)
+                continue;
+            if (after->value > before->value)
+                *PUSH(*rises) = (struct counter_rise){host, last->device, after->name,
+                                                      after->value - before->value, timestamp()};
+            before->value = after->value;
+        }
+}
+
+bool counters_read(struct counter_watch *watch, struct fleet *fleet, const struct worker_id *worker,
+                   bool final, struct counter_rise_list *rises, struct err *err)
+{
+    const int64_t start_ns = fleet_now_ns(fleet);
+    bool ok = true;
+    int rank;
+    if (watch->devices.count == 0 || (!final && start_ns < watch->next_ns))
+        return true;
+    ask_each_host(
+        fleet, watch->cluster,
+        (struct request){.phase = PHASE_PORTS, .worker = *worker, .names = watch->devices});
+    for (struct reply reply; fleet_next(fleet, &rank, &reply); reply_clear(&reply)) {
+        const char *host = host_of(watch->cluster, rank)->name;
+        if (reply.error) {
+            ok = !final || fail(err, "cannot read the error counters of %s: %s", host, reply.error);
+            continue;
+        }
+        EACH(last, watch->last[host_number(watch->cluster, rank)])
+            compare(last, reply.devices, host, rises);
+    }
+    watch->next_ns = start_ns + PATIENCE * (fleet_now_ns(fleet) - start_ns);
+    return ok && !fleet_is_broken(fleet);
+}

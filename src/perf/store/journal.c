@@ -1,0 +1,103 @@
+#include "perf/store/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* A journal that a crashed run left may be replaced. Any other file of that name may not. */
+static bool claim(struct journal *journal, const char *result, struct err *err)
+{
+    static const char ours[] = "{\"version\": 1, \"tool\": \"perftest\"";
+    char start[sizeof ours - 1];
+    journal->old_fd = open(journal->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (journal->old_fd < 0)
+        return fail(err, "cannot write %s: %m", journal->path);
+    if (flock(journal->old_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return fail(err, "another run is writing %s", result);
+    const ssize_t got = pread(journal->old_fd, start, sizeof start, 0);
+    return (got >= 0 && memcmp(start, ours, (size_t)got) == 0) ||
+           fail(err, "%s is in the way, and is no journal of ours", journal->path);
+}
+
+static bool cannot_write(const struct journal *journal, struct err *err)
+{
+    return fail(err, "cannot write %s: %m", journal->path ? journal->path : "a temporary file");
+}
+
+static bool add_line(struct journal *journal, const char *before, const struct record_type *type,
+                     const void *record, struct err *err)
+{
+    const bool published = journal->path && !journal->pending.file;
+    GString *line = g_string_assign(journal->line, before);
+    record_write(line, type, record, false);
+    g_string_append(line, *before ? "}\n" : "\n");
+    return (fwrite(line->str, 1, line->len, journal->file) == line->len &&
+            (!published || fflush(journal->file) == 0)) ||
+           cannot_write(journal, err);
+}
+
+bool journal_open(struct journal *journal, const char *result, const struct result *header,
+                  struct err *err)
+{
+    *journal = (struct journal){.path = result ? xformat("%s" JOURNAL_SUFFIX, result) : NULL,
+                                .old_fd = -1,
+                                .line = g_string_new("")};
+    if (!result)
+        journal->file = tmpfile();
+    else if (claim(journal, result, err) && output_open(&journal->pending, journal->path, err))
+        journal->file = journal->pending.file;
+    if (!journal->file)
+        return result ? false : fail(err, "cannot make a temporary file: %m");
+    return add_line(journal, "", result_record(), header, err);
+}
+
+bool journal_publish(struct journal *journal, struct err *err)
+{
+    if (!journal->pending.file)
+        return true;
+    const int fd = fcntl(fileno(journal->file), F_DUPFD_CLOEXEC, 0);
+    flock(fd, LOCK_EX | LOCK_NB);
+    const bool ok = output_close(&journal->pending, true, err);
+    journal->file = allocated(fdopen(fd, "r+"));
+    journal->pending.file = NULL;
+    return ok;
+}
+
+bool journal_add_case(struct journal *journal, const struct case_result *c, struct err *err)
+{
+    return add_line(journal, "", case_result_record(), c, err);
+}
+
+bool journal_add_events(struct journal *journal, const struct events *events, struct err *err)
+{
+    return add_line(journal, JOURNAL_EVENTS, events_record(), events, err);
+}
+
+bool journal_sync(struct journal *journal, struct err *err)
+{
+    return (fflush(journal->file) == 0 &&
+            (!journal->path || fdatasync(journal_fd(journal)) == 0)) ||
+           cannot_write(journal, err);
+}
+
+void journal_close(struct journal *journal, bool stored)
+{
+    struct err unused;
+    /* An empty one that was never replaced is the one that claim() made. */
+    const bool made =
+        journal->path && journal->pending.file && lseek(journal->old_fd, 0, SEEK_END) == 0;
+    if (journal->path && (stored || made))
+        unlink(journal->path);
+    if (journal->pending.file)
+        output_close(&journal->pending, false, &unused);
+    else if (journal->file)
+        fclose(journal->file);
+    if (journal->path && journal->old_fd >= 0)
+        close(journal->old_fd);
+    if (journal->line)
+        g_string_free(journal->line, true);
+    free(journal->path);
+    *journal = (struct journal){0};
+}
