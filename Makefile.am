@@ -325,19 +325,34 @@ test_unit_unit_SOURCES = \
 test_unit_unit_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
 test_unit_unit_LDADD = $(MEASURE) $(CRITERION_LIBS)
 test_unit_unit_DEPENDENCIES = libmeasure.a libcore.a
-UNIT_CHECK = check-unit
+check_PROGRAMS += test/sim/sim
+test_sim_sim_SOURCES = \
+	test/sim/campaign.c \
+	test/sim/draw.c test/sim/draw.h \
+	test/sim/host.c \
+	test/sim/sim.c test/sim/sim.h \
+	test/sim/state.h \
+	test/sim/traffic.c
+test_sim_sim_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
+test_sim_sim_LDADD = $(MEASURE) $(CRITERION_LIBS)
+test_sim_sim_DEPENDENCIES = libmeasure.a libcore.a
+UNIT_CHECK = check-unit check-sim
 endif
 
 # One after another, since two polling ranks fill a small machine. ONLY=WORD picks tests by name.
 PYTHON = python3
 PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) $(PYTHON) -B
 HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
-.PHONY: check-unit check-system check-hosts check-slurm check-verbs check-release check-ports bench fuzz everything
+.PHONY: check-unit check-sim check-fleets check-system check-hosts check-slurm check-verbs check-release check-ports bench fuzz everything
 check-local: $(UNIT_CHECK)
 	$(MAKE) $(AM_MAKEFLAGS) check-system
 	$(MAKE) $(AM_MAKEFLAGS) check-hosts
 check-unit: $(check_PROGRAMS)
 	test/unit/unit
+check-sim: test/sim/sim$(EXEEXT)
+	test/sim/sim
+check-fleets: test/sim/sim$(EXEEXT)
+	FLEETS=10000 test/sim/sim --filter 'campaign/*' --verbose
 check-system: all-am $(check_PROGRAMS)
 	$(srcdir)/test/rig/isolate $(HARNESS)/system $(ONLY)
 check-hosts: all-am $(check_PROGRAMS)

@@ -1,0 +1,77 @@
+/* A simulated fleet, behind the interface through which rank 0 controls a real one. It has a
+ * virtual clock, so the real planner, scheduler and judge meet a fleet in milliseconds. */
+#pragma once
+
+#include "perf/cli/commands.h"
+
+#define GBPS (1e9 / 8)
+/* What is left of a healthy link's rate for data. */
+#define EFFICIENCY 0.96
+
+struct sim_port {
+    struct device device; /* as its host lists it */
+    size_t rail;          /* only ports of one rail reach each other */
+    double send, receive; /* in bytes per second; 0 if nothing gets through */
+    double latency;       /* its part of a one-way trip, in seconds */
+    enum cause obstacle;  /* that a probe meets, and on which a flow hangs */
+    double loss;          /* the share of its packets */
+    const char *rising;   /* a counter that goes up once, as soon as traffic has passed */
+    int64_t slow_ns[2];   /* between these times it has a quarter of its rate */
+    bool used;
+};
+
+struct sim_host {
+    const char *name;
+    LIST_OF(struct sim_port) ports;
+    struct device_list listed[TRANSPORT_COUNT]; /* where empty, it follows from the ports */
+    int64_t cpus;
+    double memory, storage; /* in bytes per second */
+    bool scratch_is_full;
+    int64_t silent_ns; /* from then on it answers nothing; 0 for never */
+    size_t leaf;       /* its switch, on every rail */
+    struct setting_list env;
+};
+
+#define LEAVES_MAX 64
+
+struct sim {
+    struct control control;
+    LIST_OF(struct sim_host) hosts; /* with one rank each */
+    double uplinks[LEAVES_MAX];     /* of each leaf, each way and on each rail; 0 for no limit */
+    struct {
+        size_t hosts[2];
+        double rate; /* 0 if there is no such pair */
+    } slow_pair;
+    double noise;  /* of each burst, as a standard deviation */
+    double spikes; /* the share of bursts that something slows by up to a third */
+    uint64_t random;
+
+    int64_t now_ns;       /* from 0 at the start of each command */
+    int64_t interrupt_ns; /* when a signal comes; 0 for never */
+    int64_t suspend_ns;   /* when the job stands still for a minute; likewise */
+    /* Called with each request to open links, if it is set. */
+    void (*on_open)(struct sim *sim, const struct sim_host *host, const struct request *request);
+
+    /* Of the last command. */
+    struct result result; /* without its cases */
+    char *output;         /* stdout and stderr */
+
+    struct sim_state *state;
+};
+
+/* Healthy hosts n1, n2 and so on, without ports. */
+struct sim *sim_new(size_t hosts, uint64_t seed);
+void sim_free(struct sim *sim);
+
+/* Gives a host a healthy port, which takes over the device and has its rate. */
+struct sim_port *sim_add_port(struct sim_host *host, size_t rail, struct device device);
+/* Gives every host one more port: railN, or for RDMA mlx5_N:1. */
+void sim_add_rail(struct sim *sim, enum device_kind kind, double rate);
+
+/* Runs a command line of perftest: run, ab, inventory, check or calibrate. */
+enum status sim_run(struct sim *sim, const char *format, ...) PRINTF_LIKE(2);
+
+/* A path under which the text can be read until the fleet is freed. */
+const char *sim_file(struct sim *sim, const char *format, ...) PRINTF_LIKE(2);
+
+double sim_uniform(uint64_t *state);

@@ -1,0 +1,53 @@
+/* What the parts of the simulator share. */
+#pragma once
+
+#include "sim.h"
+
+struct sim_end {
+    struct sim_port *port; /* NULL where a row has one end */
+    int peer_rank;
+    size_t peer_end;
+    bool initiator;
+    struct ints cpus;
+    int64_t lost;
+};
+
+struct sim_rank {
+    const struct test *test;
+    double size;
+    LIST_OF(struct sim_end) ends;
+
+    /* Of a burst that is ordered, and has not run yet. */
+    LIST_OF(struct order) orders;
+    int64_t start_ns, timeout_ns;
+};
+
+struct sim_state {
+    struct sim_rank *ranks;
+    struct ints ordered; /* the ranks that wait for their burst */
+    LIST_OF(struct sim_answer {
+        int rank;
+        int64_t due_ns;
+        struct reply reply;
+    })
+    answers;
+    size_t answered;
+    GHashTable *tests; /* by their settings */
+    struct ints files;
+};
+
+/* No two hosts' clocks agree. */
+static inline int64_t sim_clock_offset(int rank)
+{
+    return rank * INT64_C(7919) * MS;
+}
+
+/* Returns the reply, which is still to be filled. */
+struct reply *sim_answer(struct sim *sim, int rank, int64_t due_ns);
+
+/* host.c: answers any request but for a burst. */
+void sim_serve(struct sim *sim, int rank, const struct request *request);
+void sim_close_ends(struct sim_rank *rank);
+
+/* traffic.c: runs all the bursts that are ordered, at once. */
+void sim_run_bursts(struct sim *sim);
