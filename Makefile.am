@@ -295,6 +295,7 @@ EXTRA_DIST = src/perf/spec/embed.sh src/mem/cuda_module.cu $(ASSETS) contrib/qui
 	test/harness.py test/rig test/hosts test/slurm test/verbs test/release test/ports test/fuzz/run \
 	test/system/released $(srcdir)/test/system/*.py
 
+TEST_AIDS = test/synthetic$(EXEEXT) test/system/faults.so$(EXEEXT) test/system/perftest-cuda.so$(EXEEXT)
 check_PROGRAMS = test/synthetic test/system/faults.so test/system/perftest-cuda.so
 test_synthetic_LDADD = $(CORE)
 test_synthetic_DEPENDENCIES = libcore.a
@@ -347,15 +348,15 @@ HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
 check-local: $(UNIT_CHECK)
 	$(MAKE) $(AM_MAKEFLAGS) check-system
 	$(MAKE) $(AM_MAKEFLAGS) check-hosts
-check-unit: $(check_PROGRAMS)
+check-unit: test/unit/unit$(EXEEXT)
 	test/unit/unit
 check-sim: test/sim/sim$(EXEEXT)
 	test/sim/sim
 check-fleets: test/sim/sim$(EXEEXT)
 	FLEETS=10000 test/sim/sim --filter 'campaign/*' --verbose
-check-system: all-am $(check_PROGRAMS)
+check-system: all-am $(TEST_AIDS)
 	$(srcdir)/test/rig/isolate $(HARNESS)/system $(ONLY)
-check-hosts: all-am $(check_PROGRAMS)
+check-hosts: all-am $(TEST_AIDS)
 	$(srcdir)/test/rig/hosts 8 $(HARNESS)/hosts $(ONLY)
 check-slurm: all-am
 	$(srcdir)/test/rig/hosts 3 $(abs_srcdir)/test/rig/slurm $(HARNESS)/slurm $(ONLY)
@@ -363,7 +364,7 @@ check-verbs: all-am
 	$(srcdir)/test/rig/guest fetch guest
 	$(srcdir)/test/rig/guest run guest $(HARNESS)/verbs $(ONLY)
 
-check-release: all-am $(check_PROGRAMS) dist
+check-release: all-am $(TEST_AIDS) dist
 	$(srcdir)/test/rig/isolate $(HARNESS)/release $(ONLY)
 check-ports: all-am
 	$(srcdir)/test/ports/fetch ports
@@ -380,7 +381,7 @@ contrib_bench_bare_LDADD = $(UCX_LIBS)
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 BARE_LOOPS = contrib/bench/bare$(EXEEXT) contrib/bench/bare-uring$(EXEEXT)
-bench: all-am $(BARE_LOOPS) $(check_PROGRAMS)
+bench: all-am $(BARE_LOOPS) $(TEST_AIDS)
 	$(PYTHON_RUN) $(abs_srcdir)/contrib/bench/main.py $(PARTS)
 
 test_fuzz_fuzz_SOURCES = test/fuzz/parsers.c

@@ -11,7 +11,7 @@ MIB = 1 << 20
 
 
 def fleet(hosts: int) -> tuple[float, int]:
-    return tools.cost([str(tools.BUILD / "test/synthetic"), str(hosts), "run", "qualify", "--only", "tcp bw", "--link-rate", "200Gb/s",
+    return tools.cost([str(tools.BUILD / "test/synthetic"), str(hosts), "run", "qualify", "--pairs", "all", "--only", "tcp bw", "--link-rate", "200Gb/s",
                        "--json", f"{hosts}.json", "--html", f"{hosts}.html"])
 
 

@@ -53,7 +53,7 @@ class Formats(Test):
         self.assertIn("No space left", self.launch("run", "null", *QUICK, "--json", "small/out.json", status=(2, 3)).err)
 
     def test_big_run_stays_short_and_names_its_suspect(self):
-        done = subprocess.run([BUILD / "test/synthetic", "64", "run", "qualify", "--only", "tcp bw", "--link-rate", "200Gb/s",
+        done = subprocess.run([BUILD / "test/synthetic", "64", "run", "qualify", "--pairs", "all", "--only", "tcp bw", "--link-rate", "200Gb/s",
                                "--drain", "drain"], cwd=self.folder, text=True, capture_output=True)
         self.assertEqual((done.returncode, (self.folder / "drain").read_text()), (1, "n2\n"))
         self.assertLess(len(done.stdout.splitlines()), 60)
