@@ -328,8 +328,12 @@ test_unit_unit_LDADD = $(MEASURE) $(CRITERION_LIBS)
 test_unit_unit_DEPENDENCIES = libmeasure.a libcore.a
 check_PROGRAMS += test/sim/sim
 test_sim_sim_SOURCES = \
+	test/sim/agreement.c \
+	test/sim/blame.c \
 	test/sim/campaign.c \
 	test/sim/draw.c test/sim/draw.h \
+	test/sim/expect.c test/sim/expect.h \
+	test/sim/flows.c \
 	test/sim/host.c \
 	test/sim/sim.c test/sim/sim.h \
 	test/sim/state.h \

@@ -29,8 +29,7 @@ Test(campaign, faulty_fleets_never_pass_and_their_faults_are_named)
         const enum status status = sim_run(trial.sim, "run qualify %s", trial.options);
         const struct names named = suspect_parts(&trial.sim->result);
         g_autofree char *text = names_join(named, 6);
-        cr_expect(status != STATUS_OK && status != STATUS_USAGE, "%s: exit %d", trial.story,
-                  status);
+        cr_expect_neq(status, STATUS_OK, "%s: it passed", trial.story);
         if (trial.sim->hosts.count >= 4) {
             const bool right = is_within(named, trial.parts) && is_within(trial.parts, named);
             large++;

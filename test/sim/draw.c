@@ -59,15 +59,19 @@ static size_t below(struct draw *draw, size_t limit)
     return next_random(&draw->random) % limit;
 }
 
-/* A host that falls silent ends the run, so nothing else could be found beside it. */
+/* A host that falls silent ends the run, so nothing else could be found beside it. Only a site file
+ * can tell that a port is missing from most hosts. */
 static bool is_possible(const struct draw *draw, enum fault fault, size_t host)
 {
     const struct sim *sim = draw->trial.sim;
     const bool ip = draw->kind == DEVICE_IP;
+    const bool missed = draw->site || sim->hosts.count >= 4 || draw->touched.count == 0;
     switch (fault) {
+    case PORT_IS_DOWN:
+    case ABSENT_PORT: return missed;
+    case NO_ADDRESS: return missed && ip;
     case OLD_FIRMWARE: return draw->site;
     case WRONG_MTU: return draw->site && ip;
-    case NO_ADDRESS:
     case PATH_MTU:
     case BLOCKED:
     case NO_ROUTE: return ip;

@@ -29,7 +29,7 @@ static void list_ports(const struct sim_host *host, struct reply *reply)
         struct device *device = PUSH(reply->devices);
         record_copy(device_record(), device, &port->device);
         if (port->rising)
-            *PUSH(device->counters) = (struct counter){port->rising, port->used ? 2 : 0};
+            *PUSH(device->counters) = (struct counter){port->rising, port->bursts};
     }
 }
 

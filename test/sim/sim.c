@@ -2,6 +2,7 @@
 #include "perf/base/random.h"
 #include "state.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -44,6 +45,8 @@ static bool receive_reply(struct control *control, int *rank, struct reply *repl
 {
     struct sim *sim = (struct sim *)control;
     struct sim_state *state = sim->state;
+    if (sim->kill_ns && sim->now_ns >= sim->kill_ns)
+        raise(SIGKILL);
     if (state->ordered.count > 0) {
         if (sim->suspend_ns && sim->now_ns >= sim->suspend_ns) {
             sim->now_ns += 60 * SECOND;

@@ -15,9 +15,9 @@ struct sim_port {
     double latency;       /* its part of a one-way trip, in seconds */
     enum cause obstacle;  /* that a probe meets, and on which a flow hangs */
     double loss;          /* the share of its packets */
-    const char *rising;   /* a counter that goes up once, as soon as traffic has passed */
+    const char *rising;   /* a counter that goes up with each burst */
     int64_t slow_ns[2];   /* between these times it has a quarter of its rate */
-    bool used;
+    int64_t bursts;
 };
 
 struct sim_host {
@@ -48,6 +48,7 @@ struct sim {
 
     int64_t now_ns;       /* from 0 at the start of each command */
     int64_t interrupt_ns; /* when a signal comes; 0 for never */
+    int64_t kill_ns;      /* when this process is killed; likewise */
     int64_t suspend_ns;   /* when the job stands still for a minute; likewise */
     /* Called with each request to open links, if it is set. */
     void (*on_open)(struct sim *sim, const struct sim_host *host, const struct request *request);

@@ -86,7 +86,8 @@ static void cross_network(struct burst *burst, struct stream *stream, const stru
     struct sim_end *end = end_of(burst->sim, stream, 0);
     struct sim_port *a = end->port, *b = end_of(burst->sim, stream, 1)->port;
     const double loss = a->loss + b->loss;
-    a->used = b->used = true;
+    a->bursts++;
+    b->bursts++;
     if (a->rail != b->rail || a->obstacle || b->obstacle || a->send * b->receive == 0) {
         stream->limit = 0;
     } else if (own->test->pattern == PATTERN_PINGPONG) {
@@ -246,6 +247,12 @@ static void answer(struct sim *sim, int rank, struct reply *reply)
     own->orders.count = 0;
 }
 
+static int by_due(const void *a, const void *b)
+{
+    const struct sim_answer *one = a, *other = b;
+    return (one->due_ns > other->due_ns) - (one->due_ns < other->due_ns);
+}
+
 void sim_run_bursts(struct sim *sim)
 {
     struct sim_state *state = sim->state;
@@ -277,6 +284,8 @@ void sim_run_bursts(struct sim *sim)
         free(replies[*rank]);
     }
     state->ordered.count = 0;
+    qsort(state->answers.at + state->answered, state->answers.count - state->answered,
+          sizeof *state->answers.at, by_due);
     free(burst.streams.at);
     free(burst.pipes.at);
     g_hash_table_unref(burst.numbers);

@@ -205,7 +205,7 @@ static void explain_break(struct run *run)
 
 static bool measure(struct run *run)
 {
-    run->counters = counters_watch(&run->a.cluster, run->result.rails);
+    run->counters = counters_watch(&run->a.cluster, &run->result);
     if (fleet_is_broken(run->fleet) || !run_laps(run))
         return false;
     run->schedule.finished = on_retested;

@@ -286,6 +286,15 @@ static void retest_end(struct inquiry *inquiry, size_t host, unsigned side)
             ask_between(inquiry, side ? other : host, side ? host : other);
             found++;
         }
+    /* In a very small fleet, those that are still in doubt may clear each other. */
+    const unsigned wanted = found < 2 ? PARTNERS + 1 : 0;
+    for (size_t other = 0; other < hosts && found < wanted; other++) {
+        const struct end_record *partner = end_at(inquiry, other, !side);
+        if (other == host || !partner->bad || partner->good || partner->guilty)
+            continue;
+        ask_between(inquiry, side ? other : host, side ? host : other);
+        found++;
+    }
 }
 
 static void report_ends(struct inquiry *inquiry)

@@ -5,8 +5,28 @@
 /* Readings take at most one part in this many of a run. */
 #define PATIENCE 100
 
-struct counter_watch counters_watch(const struct cluster *cluster, struct rail_list rails)
+/* A run that is resumed goes on from its last reading, or what rose just before it broke off would
+ * be lost. */
+static void rewind_counters(struct device *port, const struct host *host,
+                            const struct result *result)
 {
+    const struct device *first = host_port(host, port->device);
+    for (size_t i = 0; first && i < first->counters.count; i++)
+        EACH(counter, port->counters) {
+            int64_t last = first->counters.at[i].value;
+            if (counter->name != first->counters.at[i].name || counter->value <= last)
+                continue;
+            EACH(rise, result->events.counter_rises)
+                if (rise->host == host->name && rise->device == port->device &&
+                    rise->counter == counter->name)
+                    last += rise->rise;
+            counter->value = MIN(counter->value, last);
+        }
+}
+
+struct counter_watch counters_watch(const struct cluster *cluster, const struct result *result)
+{
+    const struct rail_list rails = result->rails;
     const size_t hosts = cluster->hosts.count;
     struct counter_watch watch = {cluster, xcalloc(hosts, sizeof *watch.last)};
     g_autofree const struct device **ports = rails_ports(rails, cluster->hosts);
@@ -17,6 +37,11 @@ struct counter_watch counters_watch(const struct cluster *cluster, struct rail_l
             record_copy(device_record(), PUSH(watch.last[i % hosts]), ports[i]);
             names_add(&watch.devices, ports[i]->device);
         }
+    EACH(host, result->hosts) {
+        const size_t number = known_number(cluster->host_numbers, host->name);
+        for (size_t i = 0; number != SIZE_MAX && i < watch.last[number].count; i++)
+            rewind_counters(&watch.last[number].at[i], host, result);
+    }
     return watch;
 }
 

@@ -11,7 +11,7 @@ struct counter_watch {
 };
 
 /* Starts from what discovery found. */
-struct counter_watch counters_watch(const struct cluster *cluster, struct rail_list rails);
+struct counter_watch counters_watch(const struct cluster *cluster, const struct result *result);
 void counters_free(struct counter_watch *watch);
 
 /* Appends what has risen since the last reading. Unless it is `final`, does nothing so soon after
