@@ -309,15 +309,14 @@ test_system_faults_so_LINK = $(CC) -shared -o $@
 if UNIT_TESTS
 check_PROGRAMS += test/unit/unit
 test_unit_unit_SOURCES = \
-	test/unit/blame.c \
 	test/unit/capacity.c \
 	test/unit/gate.c \
 	test/unit/io.c \
-	test/unit/json.c \
 	test/unit/judge.c \
 	test/unit/loop.c \
 	test/unit/payload.c \
 	test/unit/plan.c \
+	test/unit/record.c \
 	test/unit/spec.c \
 	test/unit/sum.c test/unit/sum_trials.h \
 	test/unit/support.c test/unit/support.h \

@@ -21,7 +21,7 @@ class Formats(Test):
         host = '=<b>"h&ö'
         renamed = ["unshare", "--uts", "sh", "-c", 'printf %s "$0" >/proc/sys/kernel/hostname; exec "$@"', host]
         run = self.launch("run", self.spec(*rows), *FORMATS, status=1, launcher=[*mpirun(), *renamed])
-        jsonschema.validate(run.result, json.loads((SOURCE / "src/perf/report/result.schema.json").read_text()))
+        jsonschema.validate(run.result, json.loads((BUILD / "result.schema.json").read_text()))
         self.assertEqual(run.case(HOSTILE)["hosts"], [host])
         junit, table, markdown, page = written = self.texts()
 

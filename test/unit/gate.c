@@ -78,32 +78,28 @@ static struct series record_runs(uint64_t *seed, int runs, double slowdown)
     struct series series = {0};
     for (int run = 0; run < runs; run++) {
         const double value = (1 + slowdown) * exp(0.04 * normal(seed));
-        json_auto_t *record = json_pack("{ss sf s[fff]}", "metric", "latency", "value", value,
-                                        "rounds", value * 0.999, value, value * 1.001);
-        series_add(&series, record);
+        double rounds[] = {value * 0.999, value, value * 1.001};
+        series_add(&series, &(struct flow){.value = value, .rounds = {rounds, COUNT_OF(rounds)}},
+                   DIM_TIME);
+        series_end_run(&series);
     }
     return series;
 }
 
-Test(history, compare_keeps_its_risks_and_knows_when_it_cannot)
+Test(history, compare_keeps_its_risks)
 {
     const struct gate gate = {0.05, 1};
     int counts[VERDICT_COUNT] = {0}, caught = 0;
     uint64_t seed = 9;
-    bool known;
     for (int run = 0; run < 10000; run++) {
         const struct series old = record_runs(&seed, 4, 0), new = record_runs(&seed, 4, 0.05),
                             bad = record_runs(&seed, 4, 0.3);
-        counts[gate_verdict(&gate, series_slowdown(&old, &new, &gate, &known))]++;
-        caught += gate_verdict(&gate, series_slowdown(&old, &bad, &gate, &known)) == VERDICT_FAIL;
+        counts[gate_verdict(&gate, series_slowdown(&old, &new, &gate))]++;
+        caught += gate_verdict(&gate, series_slowdown(&old, &bad, &gate)) == VERDICT_FAIL;
     }
     /* These risks are exact, so the counts may stray by three standard deviations. */
-    cr_expect(known && abs(counts[VERDICT_FAIL] - 100) < 30 &&
-              abs(counts[VERDICT_PASS] - 250) < 48);
+    cr_expect(abs(counts[VERDICT_FAIL] - 100) < 30 && abs(counts[VERDICT_PASS] - 250) < 48);
     cr_expect_geq(caught, 9900);
-    const struct series one = record_runs(&seed, 1, 0), two = record_runs(&seed, 2, 0);
-    series_slowdown(&one, &two, &gate, &known);
-    cr_expect(!known);
 }
 
 Test(history, calibrated_limit_keeps_its_risk_and_its_claim)

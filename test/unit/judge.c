@@ -1,24 +1,69 @@
 #include "support.h"
 
 #include "perf/base/histogram.h"
-#include "perf/judge/vet.h"
+#include "perf/judge/health.h"
+#include "perf/judge/judge.h"
+#include "perf/judge/stats.h"
+#include "perf/judge/validate.h"
 
-static struct limits find(const char *envelope, const char *row, const char *record,
-                          const char *arch)
+/* A complete result on one host, with a judge that knows the spec's rows. */
+struct court {
+    struct result result;
+    struct judge judge;
+};
+
+static void court_open(struct court *court, struct spec spec, const char *envelope,
+                       const char *arch)
 {
-    struct rules rules = {0};
+    struct result *result = &court->result;
+    struct err err;
+    record_init(result_record(), result);
+    result->complete = true;
+    *PUSH(result->hosts) =
+        (struct host){intern("h"), intern(arch), intern("Xeon (family 6 model 45)")};
+    *PUSH(result->spec) = (struct stored_row){.settings = json_incref(spec.rows->settings)};
+    spec_free(&spec);
+    cr_assert(!envelope || envelopes_from(&result->rules.envelopes, envelope, &err), "%s",
+              err.text);
+    cr_assert(judge_start(&court->judge, result, &err), "%s", err.text);
+}
+
+static void court_close(struct court *court)
+{
+    judge_free(&court->judge);
+    result_clear(&court->result);
+}
+
+static struct case_result case_of(const struct court *court, const char *members)
+{
+    const struct test *test = &court->judge.spec.rows->test;
+    struct case_result c;
+    record_init(case_result_record(), &c);
+    record_from(case_result_record(), &c, "{'row': 0, 'hosts': ['h', 'h'], 'ranks': [0, 1]}");
+    record_from(case_result_record(), &c, members);
+    c.name = intern(test->name);
+    c.transport = test->transport;
+    c.op = test->op;
+    c.metric = test->metric;
+    return c;
+}
+
+static struct bound find(const char *envelope, const char *row, const char *members,
+                         const char *arch)
+{
+    struct court court;
     struct spec spec;
     struct err err;
-    char *text = xformat("version: 1\ntests: [{transport: uct, op: put, metric: rate, %s}]", row);
+    g_autofree char *text =
+        xformat("version: 1\ntests: [{transport: uct, op: put, metric: rate, %s}]", row);
     cr_assert(spec_from(&spec, text, NULL, &err), "%s", err.text);
-    cr_assert(!envelope || envelopes_from(&rules.given, envelope, &err), "%s", err.text);
-    json_auto_t *facts = json_from(record);
-    json_auto_t *host = json_pack("{ss ss}", "arch", arch, "cpu", "Xeon (family 6 model 45)");
-    const struct limits limits = limits_find(&rules, spec.rows, facts, host);
-    rules_free(&rules);
-    spec_free(&spec);
-    free(text);
-    return limits;
+    court_open(&court, spec, envelope, arch);
+    struct case_result c = case_of(&court, members);
+    const struct bound bound =
+        limits_find(&court.judge.limits, court.judge.spec.rows, &c, &c.total)->own;
+    case_result_clear(&c);
+    court_close(&court);
+    return bound;
 }
 
 #define POSIX "{'tl': 'posix', 'size': 8}"
@@ -31,7 +76,7 @@ Test(limits, most_keys_win_and_then_the_later)
                                    "- {name: '*', min: 3 pps}\n"
                                    "- {name: a, tl: posix, size: 8, max: 1 us}\n"
                                    "- {tl: sysv, same_host: no, size: 8, judge: false}\n";
-    const struct limits limits = find(envelope, "name: a", POSIX, "x86_64");
+    const struct bound limits = find(envelope, "name: a", POSIX, "x86_64");
     expect_near(limits.min, 2);
     cr_expect_str_eq(limits.origin, "t:4");
     expect_near(find(envelope, "name: a", "{'tl': 'posix', 'size': 17}", "x86_64").min, 1);
@@ -43,7 +88,7 @@ Test(limits, most_keys_win_and_then_the_later)
 Test(limits, defaults_follow_the_architecture)
 {
     const double x86 = find(NULL, "name: put rate", POSIX, "x86_64").min;
-    const struct limits arm = find(NULL, "name: put rate", POSIX, "aarch64");
+    const struct bound arm = find(NULL, "name: put rate", POSIX, "aarch64");
     expect_near(arm.min, x86 / 3);
     expect_has(arm.origin, "aarch64");
     expect_near(find(NULL, "name: put rate", POSIX, "ppc64le").min, x86 / 3);
@@ -66,10 +111,11 @@ Test(limits, wrong_unit_for_a_named_row_is_refused)
     struct spec spec = one_row("transport: tcp, metric: rate");
     struct rules rules = {0};
     struct err err;
-    cr_assert(envelopes_from(&rules.given, "version: 1\nlimits: [{name: Row, min: 1 GB/s}]", &err));
-    cr_assert_not(vet_limits(&rules, &spec, &err));
+    cr_assert(
+        envelopes_from(&rules.envelopes, "version: 1\nlimits: [{name: Row, min: 1 GB/s}]", &err));
+    cr_assert_not(validate_limits(&rules, &spec, &err));
     expect_has(err.text, "t:2:10: row \"Row\" needs a rate");
-    rules_free(&rules);
+    rules_clear(&rules);
     spec_free(&spec);
 }
 
@@ -83,10 +129,10 @@ static bool accepts_names(const char *names, const char *only, struct err *err)
                         "tests: [{name: Put rate 8}, {name: add}, {name: fadd}]",
                         &(struct selection){globs}, err));
     char *text = xformat("version: 1\nlimits: [{name: [%s], min: 1 pps}]", names);
-    cr_assert(envelopes_from(&rules.given, text, err));
-    const bool accepted = vet_limits(&rules, &spec, err);
+    cr_assert(envelopes_from(&rules.envelopes, text, err));
+    const bool accepted = validate_limits(&rules, &spec, err);
     free(text);
-    rules_free(&rules);
+    rules_clear(&rules);
     spec_free(&spec);
     return accepted;
 }
@@ -108,14 +154,15 @@ Test(limits, misspelt_name_is_refused_and_another_suites_is_not)
     cr_expect(accepts_names("FAdd", "add", &err), "%s", err.text);
 }
 
-static enum verdict judge(const char *row, const char *record)
+static enum verdict judge(const char *row, const char *members)
 {
-    struct spec spec = one_row(row);
-    struct rules rules = {0};
-    json_auto_t *parsed = json_from(record);
-    const enum verdict verdict = judge_record(parsed, &rules, spec.rows, NULL);
-    rules_free(&rules);
-    spec_free(&spec);
+    struct court court;
+    court_open(&court, one_row(row), NULL, "riscv64");
+    struct case_result c = case_of(&court, members);
+    judge_case(&court.judge, &c);
+    const enum verdict verdict = c.total.verdict;
+    case_result_clear(&c);
+    court_close(&court);
     return verdict;
 }
 
@@ -129,7 +176,7 @@ Test(verdict, follows_the_interval)
     cr_expect_eq(judge(row, "{'rounds': [1, 2, 3, 4, 5, 9.9]}"), VERDICT_FAIL);
     cr_expect_eq(judge(row, "{'rounds': [21, 22, 23, 24, 25, 26]}"), VERDICT_FAIL);
     cr_expect_eq(judge(row, "{'rounds': [15, 15, 15, 15, 15]}"), VERDICT_INCONCLUSIVE);
-    cr_expect_eq(judge(row, "{'rounds': []}"), VERDICT_INCONCLUSIVE);
+    cr_expect_eq(judge(row, "{'rounds': []}"), VERDICT_ERROR);
 }
 
 Test(verdict, one_believable_round_does_not_excuse_a_figure_above_the_link)
@@ -153,20 +200,44 @@ Test(verdict, a_bad_tail_is_not_voted_down)
 Test(verdict, exit_statuses)
 {
     static const struct {
-        struct tally tally;
+        unsigned verdicts;
         enum status status;
-    } cases[] = {
-        {{{[VERDICT_PASS] = 1, [VERDICT_SKIP] = 1, [VERDICT_UNJUDGED] = 1}}, 0},
-        {{{[VERDICT_FAIL] = 1, [VERDICT_ERROR] = 1}, .incomplete = true}, 1},
-        {{{[VERDICT_PASS] = 1, [VERDICT_ERROR] = 1, [VERDICT_INCONCLUSIVE] = 1}}, 3},
-        {{{[VERDICT_PASS] = 1}, .incomplete = true}, 3},
-        {{{[VERDICT_SKIP] = 1}, .measure_only = true}, 3},
-        {{{[VERDICT_PASS] = 1, [VERDICT_INCONCLUSIVE] = 1}}, 4},
-        {{{[VERDICT_UNJUDGED] = 1}}, 4},
-        {{{[VERDICT_UNJUDGED] = 1}, .measure_only = true}, 0},
+        bool incomplete, measure_only;
+    } runs[] = {
+        {BIT(VERDICT_PASS) | BIT(VERDICT_SKIP) | BIT(VERDICT_UNJUDGED), 0},
+        {BIT(VERDICT_FAIL) | BIT(VERDICT_ERROR), 1, .incomplete = true},
+        {BIT(VERDICT_PASS) | BIT(VERDICT_ERROR) | BIT(VERDICT_INCONCLUSIVE), 3},
+        {BIT(VERDICT_PASS), 3, .incomplete = true},
+        {BIT(VERDICT_SKIP), 3, .measure_only = true},
+        {BIT(VERDICT_PASS) | BIT(VERDICT_INCONCLUSIVE), 4},
+        {BIT(VERDICT_UNJUDGED), 4},
+        {BIT(VERDICT_UNJUDGED), 0, .measure_only = true},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        cr_expect_eq(tally_status(&cases[i].tally), cases[i].status, "case %zu", i);
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        struct court court;
+        court_open(&court, one_row("transport: tcp, metric: rate"), NULL, "riscv64");
+        court.result.complete = !runs[i].incomplete;
+        court.result.rules.measure_only = runs[i].measure_only;
+        struct case_result c = case_of(&court, "{'same_host': true, 'value': 1}");
+        for (c.total.verdict = 0; c.total.verdict < VERDICT_COUNT; c.total.verdict++, c.size++)
+            if (runs[i].verdicts & BIT(c.total.verdict))
+                judge_add(&court.judge, &c);
+        judge_conclude(&court.judge);
+        cr_expect_eq(result_status(&court.result), runs[i].status, "run %zu: %s", i,
+                     court.result.summary.scope);
+        case_result_clear(&c);
+        court_close(&court);
+    }
+}
+
+Test(health, rises_of_one_counter_add_up)
+{
+    const struct counter_rise rise = {intern("n1"), intern("ib0"), intern("symbol_error"), 3};
+    const struct names lines =
+        counters_describe((struct counter_rise_list){(struct counter_rise[]){rise, rise}, 2});
+    cr_assert_eq(lines.count, 1);
+    cr_expect_str_eq(lines.at[0], "n1 ib0: symbol_error rose by 6");
+    free(lines.at);
 }
 
 /* The true median is 0, and the tails are heavy. A false pass is a low end above it, at any look.
@@ -199,8 +270,10 @@ Test(histogram, percentiles_are_within_their_bound)
         values[i] = floor(exp(uniform(&seed) * 30));
         histogram_add(&histogram, (uint64_t)values[i]);
     }
-    json_auto_t *sent = histogram_to_json(&histogram);
-    histogram_merge_json(&merged, sent);
+    struct ints sent = {0};
+    histogram_pack(&histogram, &sent);
+    histogram_merge(&merged, sent);
+    free(sent.at);
     sort_values(values, COUNT);
     for (size_t rank = 1; rank < COUNT; rank += 37)
         cr_assert_leq(

@@ -99,10 +99,11 @@ Test(loop, stream_keeps_its_window_and_stops_the_clock_after_delivery)
         "transport: uct, op: put, metric: rate, window: 4"};
     for (uint64_t seed = 0; seed < 60; seed++) {
         struct fake fake;
-        struct burst burst = {.count = 200 + seed};
+        struct burst burst = {.count = 200 + seed,
+                              .peer_count = seed % 3 == 1 ? 100 + 3 * seed : 200 + seed};
         cr_assert(run(&fake, &burst, rows[seed % 3], seed, 0));
         cr_assert(fake.delivered == burst.count && fake.most_queued == 4);
-        cr_assert_eq(fake.received, seed % 3 == 1 ? burst.count : 0);
+        cr_assert_eq(fake.received, seed % 3 == 1 ? burst.peer_count : 0);
         cr_assert_geq(burst.end_ns, fake.confirmed_ns);
     }
 }

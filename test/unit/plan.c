@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include "perf/model/rails.h"
 #include "perf/plan/place.h"
 #include "perf/plan/plan.h"
 
@@ -16,14 +17,45 @@ Test(pairs, neighbours_cross_hosts_as_far_as_possible)
 
         size_t fullest = 0, crossing = 0;
         unsigned used = 0;
-        for (size_t i = 0; i < cluster.host_count; i++)
-            fullest = MAX(fullest, cluster.hosts[i].rank_count);
-        for (const struct pair *pair = pairs.at; pair < pairs.at + pairs.count; pair++) {
+        for (size_t i = 0; i < cluster.hosts.count; i++)
+            fullest = MAX(fullest, cluster.host_ranks.at[i].count);
+        for (const struct pair *pair = pairs.at; pair < pairs.at + ranks / 2; pair++) {
             used |= BIT(pair->ranks[0]) | BIT(pair->ranks[1]);
             crossing += host_of(&cluster, pair->ranks[0]) != host_of(&cluster, pair->ranks[1]);
         }
-        cr_assert(pairs.count == ranks / 2 && (size_t)__builtin_popcount(used) == ranks / 2 * 2);
+        cr_assert_eq((size_t)__builtin_popcount(used), ranks / 2 * 2);
         cr_assert_eq(crossing, MIN(ranks / 2, ranks - fullest));
+        unsigned hosts = 0;
+        EACH(pair, pairs)
+            hosts |= BIT(host_number(&cluster, pair->ranks[0])) |
+                     BIT(host_number(&cluster, pair->ranks[1]));
+        cr_assert_eq(hosts, BIT(cluster.hosts.count) - 1, "a host got no turn");
+        free(pairs.at);
+        cluster_free(&cluster);
+    }
+}
+
+Test(pairs, all_has_each_directed_pair_once_in_disjoint_steps)
+{
+    enum { MOST = 17 };
+    for (size_t hosts = 2; hosts <= MOST; hosts++) {
+        struct cluster cluster = {0};
+        struct pairs pairs = {0};
+        struct err err;
+        unsigned met[MOST] = {0}, busy[2 * MOST] = {0};
+        for (size_t i = 0; i < hosts; i++)
+            add_rank(&cluster, (char[]){(char)('a' + i), 0}, NULL);
+        cr_assert(pairs_make(&pairs, &(struct pairs_option){PAIRING_ALL}, &cluster,
+                             (struct names){0}, &err));
+        cr_assert_eq(pairs.count, hosts * (hosts - 1));
+        EACH(pair, pairs) {
+            const unsigned both = BIT(pair->ranks[0]) | BIT(pair->ranks[1]);
+            cr_assert(pair->step < 2 * (hosts - 1 + hosts % 2) && !(busy[pair->step] & both));
+            busy[pair->step] |= both;
+            met[pair->ranks[0]] |= BIT(pair->ranks[1]);
+        }
+        for (size_t i = 0; i < hosts; i++)
+            cr_assert_eq(met[i], BIT(hosts) - 1 - BIT(i));
         free(pairs.at);
         cluster_free(&cluster);
     }
@@ -36,20 +68,24 @@ static void expect_paths(const char *row, const char *ours, const char *theirs,
     struct cluster cluster = {0};
     struct spec spec = one_row(row);
     struct err found = {0};
-    json_auto_t *store = json_object();
+    struct pairs pairs = {&(struct pair){{0, 1}}, 1};
     add_rank(&cluster, "a", ours);
     add_rank(&cluster, theirs ? "b" : "a", theirs);
-    const struct host *const hosts[] = {host_of(&cluster, 0), host_of(&cluster, 1)};
-    const struct paths paths = paths_find(&spec.rows->test, hosts, store);
-    for (const struct path *path = paths.at; path < paths.at + paths.count; path++) {
+    struct rail_list rails = rails_find(cluster.hosts);
+    struct lanes lanes = lanes_find(&spec, &cluster, rails, &(struct site){0});
+    struct plan plan = {&spec, &cluster, &lanes, &pairs};
+    cr_assert(plan_make(&plan, &found), "%s", found.text);
+    EACH(planned, plan.cases) {
+        const struct path *path = &planned->connections.at->path;
         if (path->obstacle)
             err_append(&found, path->fatal ? " error" : " skip");
         else
-            err_append(&found, " %s>%s", get_text(path->devices[0], "device"),
-                       get_text(path->devices[1], "device"));
+            err_append(&found, " %s>%s", path->names[0], path->names[1]);
     }
     cr_expect_str_eq(found.text + 1, expected, "%s:%s", row, found.text);
-    free(paths.at);
+    plan_free(&plan);
+    lanes_free(&lanes);
+    rail_list_clear(&rails);
     spec_free(&spec);
     cluster_free(&cluster);
 }
@@ -58,7 +94,7 @@ static void expect_paths(const char *row, const char *ours, const char *theirs,
 #define IB(name) "{'tl': 'rc_verbs', 'kind': 'rdma', 'device': '" name "'}"
 #define ROCE(name, address)                                                                        \
     "{'tl': 'rc_verbs', 'kind': 'rdma', 'device': '" name "', 'addresses': ['" address "']}"
-#define DEVICES(list) "{'uct': [" list "]}"
+#define DEVICES(list) "{'ports': [" list "], 'devices': {'uct': [" list "]}}"
 
 Test(paths, rdma_pairs_by_subnet_then_name_then_rail)
 {
@@ -66,7 +102,7 @@ Test(paths, rdma_pairs_by_subnet_then_name_then_rail)
                  DEVICES(ROCE("x", "10.0.1.2/24") "," ROCE("y", "10.0.0.2/24")), "x>y y>x");
     expect_paths(UCT, DEVICES(IB("x") "," IB("y")), DEVICES(IB("y") "," IB("x")), "x>x y>y");
     expect_paths(UCT, DEVICES(IB("x") "," IB("y")), DEVICES(IB("p") "," IB("q")), "x>p y>q");
-    expect_paths(UCT, DEVICES(IB("x") "," IB("y")), DEVICES(IB("y")), "skip y>y");
+    expect_paths(UCT, DEVICES(IB("x") "," IB("y")), DEVICES(IB("y")), "error y>y");
     expect_paths(UCT ", device: x", DEVICES(IB("x") "," IB("y")), DEVICES(IB("y")), "error");
 }
 
@@ -76,7 +112,8 @@ Test(paths, unusable_port_or_broken_listing_is_an_error)
         DEVICES(IB("x") ", {'kind': 'rdma', 'device': 'y', 'fault': 'down'}");
     expect_paths(UCT, DEVICES(IB("x")), faulty, "x>x error");
     expect_paths(UCT ", device: x", faulty, NULL, "x>x");
-    expect_paths(UCT, DEVICES(IB("x")), "{'uct': 'the worker died'}", "error");
+    expect_paths(UCT, DEVICES(IB("x")),
+                 "{'ports': [" IB("x") "], 'devices': {'uct': 'the worker died'}}", "error");
 }
 
 Test(place, prefers_local_then_an_idle_core_and_never_shares_a_polling_cpu)
@@ -85,18 +122,19 @@ Test(place, prefers_local_then_an_idle_core_and_never_shares_a_polling_cpu)
     struct placement placement = {0};
     struct spec polling = one_row("transport: tcp, metric: latency");
     struct spec sleeping = one_row("transport: tcp, metric: rate");
-    json_auto_t *device = json_from("{'local_cpus': '2-4'}");
-    add_rank(&cluster, "a", NULL);
-    json_object_set_new(cluster.ranks->description, "cpus",
-                        json_from("[[0, 0], [2, 2], [3, 2], [4, 4]]"));
+    const struct device *device = &(struct device){.local_cpus = intern("2-4")};
+    struct description description = {{intern("a")}};
+    record_from(description_record(), &description, "{'cpus': [0, 0, 2, 2, 3, 2, 4, 4]}");
+    cluster_add(&cluster, &description);
+    description_clear(&description);
     const int expected[] = {2, 4, 3, 0, -1};
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         cr_expect_eq(place_end(&placement, &cluster, 0, device, &polling.rows->test), expected[i]);
     cr_expect(cpu_is_local(device, 4) && !cpu_is_local(device, 0) && cpu_is_local(NULL, 0));
-    placement.count = 0;
+    placement_undo(&placement, 0);
     for (int i = 0; i < 9; i++)
         cr_expect_geq(place_end(&placement, &cluster, 0, device, &sleeping.rows->test), 0);
-    free(placement.seats);
+    placement_free(&placement);
     spec_free(&polling);
     spec_free(&sleeping);
     cluster_free(&cluster);

@@ -57,21 +57,25 @@ const char *file_with(const char *text)
 
 json_t *json_from(const char *text)
 {
-    char *quoted = xformat("%s", text);
-    for (char *at = quoted; (at = strchr(at, '\''));)
-        *at = '"';
+    g_autofree char *quoted = g_strdelimit(g_strdup(text), "'", '"');
     json_t *value = json_loads(quoted, 0, NULL);
-    free(quoted);
     cr_assert(value, "%s", text);
     return value;
 }
 
-void add_rank(struct cluster *cluster, const char *host, const char *devices)
+void record_from(const struct record_type *type, void *record, const char *text)
 {
-    json_auto_t *description = json_pack("{ss ss s[[ii][ii]] s{ss}}", "host", host, "boot_id", host,
-                                         "cpus", 0, 0, 1, 1, "fingerprint", "arch", "x86_64");
-    cluster_add(cluster, description);
-    if (devices)
-        json_object_update_new(host_of(cluster, (int)cluster->rank_count - 1)->devices,
-                               json_from(devices));
+    g_autofree char *quoted = g_strdelimit(g_strdup(text), "'", '"');
+    cr_assert(record_read(&(struct reader){quoted, quoted + strlen(quoted)}, type, record), "%s",
+              text);
+}
+
+void add_rank(struct cluster *cluster, const char *host, const char *members)
+{
+    struct description description = {{intern(host), intern("x86_64")}};
+    record_from(description_record(), &description, "{'cpus': [0, 0, 1, 1]}");
+    if (members)
+        record_from(host_record(), &description.host, members);
+    cluster_add(cluster, &description);
+    description_clear(&description);
 }

@@ -3,8 +3,9 @@
 
 #include "perf/base/alloc.h"
 #include "perf/base/random.h"
-#include "perf/judge/verdict.h"
 #include "perf/plan/cluster.h"
+#include "perf/rules/envelope.h"
+#include "perf/spec/spec.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -28,8 +29,11 @@ const char *file_with(const char *text);
 /* JSON in which ' stands for ". */
 json_t *json_from(const char *text);
 
-/* Adds a rank with CPUs 0 and 1. `devices` is JSON for json_from(), or NULL. */
-void add_rank(struct cluster *cluster, const char *host, const char *devices);
+/* Adds members, given likewise, to an initialised record. */
+void record_from(const struct record_type *type, void *record, const char *text);
+
+/* Adds a rank with CPUs 0 and 1. `members` are more of its host's, for record_from(), or NULL. */
+void add_rank(struct cluster *cluster, const char *host, const char *members);
 
 #define expect_has(text, part) cr_expect(strstr(text, part), "\"%s\" lacks \"%s\"", text, part)
 #define expect_near(value, expected)                                                               \
