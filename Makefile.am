@@ -48,10 +48,12 @@ libcore_a_SOURCES = \
 	src/perf/judge/coverage.c src/perf/judge/coverage.h \
 	src/perf/judge/differences.c src/perf/judge/differences.h \
 	src/perf/judge/entries.c \
+	src/perf/judge/fabric.c \
 	src/perf/judge/findings.c \
 	src/perf/judge/groups.c src/perf/judge/groups.h \
 	src/perf/judge/health.c src/perf/judge/health.h \
 	src/perf/judge/history.c src/perf/judge/history.h \
+	src/perf/judge/inquiry.h \
 	src/perf/judge/judge.c src/perf/judge/judge.h \
 	src/perf/judge/limits.c src/perf/judge/limits.h \
 	src/perf/judge/slowdown.c src/perf/judge/slowdown.h \

@@ -1,6 +1,8 @@
 /* Who is named, at the shipped thresholds: 90% of the link, and 10% from the fleet's median. */
 #include "expect.h"
 
+#include "perf/base/random.h"
+
 TestSuite(blame, .fini = remove_scratch);
 
 static void set_share(struct sim_port *port, double share)
@@ -93,6 +95,38 @@ Test(blame, a_slow_uplink_names_its_switch)
                               "SwitchName=c Nodes=n[9-12]\nSwitchName=top Switches=a,b,c\n"));
     assert_named(sim, "b", "");
     sim_free(sim);
+}
+
+Test(blame, without_a_topology_a_slow_uplink_is_one_suspect_and_drains_nobody)
+{
+    static const char *const pairings[] = {"cover", "all", "random --seed 1", "random --seed 2",
+                                           "random:2 --seed 3"};
+    for (size_t behind = 2; behind <= 6; behind++)
+        for (size_t i = 0; i < COUNT_OF(pairings); i++) {
+            struct sim *sim = ip_fleet(12, 1);
+            for (size_t host = 12 - behind; host < 12; host++)
+                sim->hosts.at[host].leaf = 1;
+            sim->uplinks[1] = 0.75 * RATE;
+            assert_exit(sim, STATUS_FAILED, QUALIFY " --pairs %s", pairings[i]);
+            assert_named(sim, intern_format("uplink of %zu from n%zu", behind, 13 - behind), "");
+            sim_free(sim);
+        }
+}
+
+Test(blame, a_slow_uplink_drains_nobody_wherever_its_hosts_stand)
+{
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        struct sim *sim = ip_fleet(16, 1);
+        size_t order[16];
+        sim->random = seed;
+        shuffle(order, 16, &sim->random);
+        for (size_t i = 0; i < 2 + seed % 7; i++)
+            sim->hosts.at[order[i]].leaf = 1;
+        sim->uplinks[1] = 0.5 * RATE;
+        assert_exit(sim, STATUS_FAILED, QUALIFY " --pairs %s", seed % 2 ? "cover" : "random");
+        cr_expect_eq(sim->result.summary.drain.count, 0, "seed %d:\n%s", (int)seed, sim->output);
+        sim_free(sim);
+    }
 }
 
 Test(blame, a_contract_that_nobody_meets_drains_nobody)

@@ -135,7 +135,7 @@ static void break_host(struct draw *draw, enum fault fault, struct sim_host *hos
     host->memory *= fault == SLOW_MEMORY ? share : 1;
     host->storage *= fault == SLOW_STORAGE ? share : 1;
     host->scratch_is_full = fault == FULL_SCRATCH;
-    host->silent_ns = fault == SILENT_HOST ? (int64_t)(between(draw, 0.1, 2) * SECOND) : 0;
+    host->silent_ns = fault == SILENT_HOST ? (int64_t)(between(draw, 0.05, 1) * SECOND) : 0;
 }
 
 static const char *pair_name(const char *one, const char *other)
@@ -280,6 +280,9 @@ struct names suspect_parts(const struct result *result)
     EACH(suspect, result->summary.suspects)
         if (suspect->kind == SUSPECT_SWITCH)
             names_add(&parts, suspect->switch_name);
+        else if (suspect->kind == SUSPECT_UPLINK)
+            names_add(&parts, intern_format("uplink of %zu from %s", suspect->hosts.count,
+                                            suspect->hosts.at[0]));
         else if (suspect->kind == SUSPECT_PAIR)
             names_add(&parts,
                       pair_name(suspect->hosts.at[0], suspect->hosts.at[suspect->hosts.count - 1]));

@@ -1,59 +1,14 @@
 /* An end is one host's sending or receiving side. One good flow proves an end sound. A bad flow
  * between a proven end and an unproven one counts against the unproven. One between two proven ends
  * lies with a switch, with an end that is only sometimes good, or with the pair. */
-#include "perf/judge/blame.h"
-
-#include <math.h>
-#include <string.h>
+#include "perf/judge/inquiry.h"
 
 #define PARTNERS 3
 #define PAIR_RETESTS_MAX 64
 #define PAIRS_NAMED_MAX 256
 #define SCOUTS 3
 
-struct end_record {
-    uint32_t cases, good, bad, retests;
-    const struct end_record *accuser; /* the last proven partner with which it was bad */
-    bool corroborated;                /* there was more than one */
-    uint32_t witnessed;               /* flows with a proven partner */
-    uint32_t lapses;                  /* those that were bad, although it is proven too */
-    uint16_t slot;
-    bool guilty;
-    const struct sample *example; /* of a bad flow */
-};
-
 enum retested { NOT_RETESTED, RETEST_ASKED, RETEST_GOOD, RETEST_BAD };
-
-struct inquiry {
-    struct blame *blame;
-    struct group *group;
-    struct names hosts;
-    struct end_record *ends;     /* two for each host */
-    struct ancestry *ancestries; /* by host; NULL without a topology */
-    size_t switch_count;
-    GHashTable *retested; /* by pair_key() */
-    bool *open;           /* for each sample: bad, and not yet laid at any part's door */
-};
-
-#define EACH_SAMPLE(sample, inquiry)                                                               \
-    EACH(sample, (inquiry)->group->samples)                                                        \
-        if (!sample->pooled)
-
-static struct end_record *end_at(const struct inquiry *inquiry, size_t host, unsigned side)
-{
-    return &inquiry->ends[2 * host + (inquiry->group->both_ways ? 0 : side)];
-}
-
-static struct end_record *end_of(const struct inquiry *inquiry, const struct sample *sample,
-                                 unsigned side)
-{
-    return end_at(inquiry, sample->hosts[side], side);
-}
-
-static bool *open_of(const struct inquiry *inquiry, const struct sample *sample)
-{
-    return &inquiry->open[sample - inquiry->group->samples.at];
-}
 
 static void *pair_key(const struct sample *pair)
 {
@@ -72,18 +27,6 @@ static bool is_bad(const struct inquiry *inquiry, const struct sample *sample)
            sample_is_lapse(inquiry->group, sample);
 }
 
-static bool is_good(const struct sample *sample)
-{
-    return !sample->outlier &&
-           (sample->verdict == VERDICT_PASS || sample->verdict == VERDICT_UNJUDGED);
-}
-
-static void add_finding(struct inquiry *inquiry, struct finding finding)
-{
-    finding.group = inquiry->group;
-    *PUSH(inquiry->blame->findings) = finding;
-}
-
 static bool ask_retest(struct inquiry *inquiry, const struct sample *pair)
 {
     if (retest_of(inquiry, pair))
@@ -96,8 +39,7 @@ static bool ask_retest(struct inquiry *inquiry, const struct sample *pair)
     return true;
 }
 
-/* A host with several ranks takes part with the one that it was last seen with. */
-static void ask_between(struct inquiry *inquiry, size_t from, size_t to)
+void ask_between(struct inquiry *inquiry, size_t from, size_t to)
 {
     const struct end_record *ends = inquiry->ends;
     ask_retest(inquiry, &(struct sample){.hosts = {(uint32_t)from, (uint32_t)to},
@@ -137,11 +79,8 @@ static void count_flows(struct inquiry *inquiry)
 static void convict_ends(struct inquiry *inquiry)
 {
     EACH_SAMPLE(sample, inquiry)
-        if (*open_of(inquiry, sample) &&
-            (end_of(inquiry, sample, 0)->guilty || end_of(inquiry, sample, 1)->guilty)) {
-            *open_of(inquiry, sample) = false;
-            sample->explained = true;
-        }
+        if (has_guilty_end(inquiry, sample))
+            explain(inquiry, sample);
 }
 
 /* With one partner alone, however often, the fault may be the pair's. */
@@ -165,80 +104,6 @@ static void charge_ends(struct inquiry *inquiry)
             end->guilty = solo || end->corroborated;
         }
     convict_ends(inquiry);
-}
-
-/* The switches that a flow passes, if it passes more than one. Returns their number. */
-static unsigned transit(const struct inquiry *inquiry, const struct sample *sample,
-                        size_t *switches)
-{
-    const struct ancestry *a = &inquiry->ancestries[sample->hosts[0]],
-                          *b = &inquiry->ancestries[sample->hosts[1]];
-    unsigned up = a->count, down = b->count;
-    if (!up || !down || a->at[0] == b->at[0] || end_of(inquiry, sample, 0)->guilty ||
-        end_of(inquiry, sample, 1)->guilty)
-        return 0;
-    for (; up > 0 && down > 0 && a->at[up - 1] == b->at[down - 1]; down--)
-        up--;
-    up += up < a->count; /* the one at which it turns */
-    memcpy(switches, a->at, up * sizeof *switches);
-    memcpy(switches + up, b->at, down * sizeof *switches);
-    return up + down;
-}
-
-struct crossing {
-    size_t cases, bad, height;
-    uint32_t last_hosts[2];
-    bool varied[2]; /* the bad flows have more than one sender, or receiver */
-};
-
-static void count_crossings(const struct inquiry *inquiry, struct crossing *crossings)
-{
-    size_t switches[2 * TOPOLOGY_DEPTH_MAX];
-    EACH_SAMPLE(sample, inquiry)
-        for (unsigned i = transit(inquiry, sample, switches); i-- > 0;) {
-            struct crossing *crossing = &crossings[switches[i]];
-            const bool open = *open_of(inquiry, sample);
-            crossing->cases += open || is_good(sample);
-            for (unsigned side = 0; open && side < 2; side++) {
-                crossing->varied[side] |=
-                    crossing->bad && crossing->last_hosts[side] != sample->hosts[side];
-                crossing->last_hosts[side] = sample->hosts[side];
-            }
-            crossing->bad += open;
-        }
-    for (size_t host = 0; host < inquiry->hosts.count; host++)
-        for (unsigned i = 0; i < inquiry->ancestries[host].count; i++)
-            crossings[inquiry->ancestries[host].at[i]].height = i;
-}
-
-/* Names the switch that explains most, if nearly all that passes it is bad. An uplink can be slow
- * in one direction alone, so for a stream nearly half is enough. Of equals, the highest is named.
- */
-static bool convict_switch(struct inquiry *inquiry)
-{
-    g_autofree struct crossing *crossings = xcalloc(inquiry->switch_count, sizeof *crossings);
-    const struct crossing *worst = NULL;
-    count_crossings(inquiry, crossings);
-    for (const struct crossing *at = crossings; at < crossings + inquiry->switch_count; at++) {
-        const double share = (double)at->bad / (double)MAX(at->cases, 1);
-        const bool one_way =
-            !inquiry->group->both_ways && at->height == 0 && share >= 0.45 && at->bad >= 8;
-        if (at->varied[0] && at->varied[1] && (share >= 0.9 || one_way) &&
-            (!worst || at->bad > worst->bad ||
-             (at->bad == worst->bad && at->height > worst->height)))
-            worst = at;
-    }
-    if (!worst)
-        return false;
-    size_t switches[2 * TOPOLOGY_DEPTH_MAX];
-    add_finding(inquiry, (struct finding){FOUND_SWITCH, .node = (size_t)(worst - crossings)});
-    EACH_SAMPLE(sample, inquiry)
-        for (unsigned i = transit(inquiry, sample, switches); i-- > 0;)
-            if (&crossings[switches[i]] == worst && *open_of(inquiry, sample)) {
-                *open_of(inquiry, sample) = false;
-                sample->explained = true;
-            }
-    return true;
 }
 
 /* An end that is bad with three quarters of its proven partners is at fault, good moments or not.
@@ -270,31 +135,34 @@ static bool shares_leaf(const struct inquiry *inquiry, size_t a, size_t b)
     return all && all[a].count > 0 && all[b].count > 0 && all[a].at[0] == all[b].at[0];
 }
 
+/* The hosts on either side, from the nearest outwards. */
+static size_t nth_neighbour(size_t host, size_t nth, size_t hosts)
+{
+    return (host + (nth % 2 ? hosts - (nth + 1) / 2 : nth / 2)) % hosts;
+}
+
 /* Sets an end against proven ones of the opposite side. Those on its own switch come first, and
- * then its neighbours on both sides, so that a bad way to other switches is not taken for its
- * fault. */
+ * then its neighbours, so that a bad way to other switches is not taken for its fault. It also
+ * meets ends that have trouble of their own: if they share that bad way, they clear it. */
 static void retest_end(struct inquiry *inquiry, size_t host, unsigned side)
 {
     const size_t hosts = inquiry->hosts.count;
-    unsigned found = 0;
+    unsigned proven = 0, troubled = 0;
     for (int near = inquiry->ancestries != NULL; near >= 0; near--)
-        for (size_t i = 1; i < hosts && found < PARTNERS - (unsigned)near; i++) {
-            const size_t other = (host + (i % 2 ? hosts - (i + 1) / 2 : i / 2)) % hosts;
+        for (size_t i = 1; i < hosts; i++) {
+            const size_t other = nth_neighbour(host, i, hosts);
             const struct end_record *partner = end_at(inquiry, other, !side);
-            if (!partner->good || partner->guilty || shares_leaf(inquiry, host, other) != near)
+            if (shares_leaf(inquiry, host, other) != near)
                 continue;
-            ask_between(inquiry, side ? other : host, side ? host : other);
-            found++;
+            const bool proves =
+                partner->good && !partner->guilty && proven < PARTNERS - (unsigned)near;
+            const bool shares = partner->bad > 0 && troubled < 2 * PARTNERS &&
+                                (partner->bad > 1 || partner->example->hosts[side] != host);
+            if (proves || shares)
+                ask_between(inquiry, side ? other : host, side ? host : other);
+            proven += proves;
+            troubled += shares;
         }
-    /* In a very small fleet, those that are still in doubt may clear each other. */
-    const unsigned wanted = found < 2 ? PARTNERS + 1 : 0;
-    for (size_t other = 0; other < hosts && found < wanted; other++) {
-        const struct end_record *partner = end_at(inquiry, other, !side);
-        if (other == host || !partner->bad || partner->good || partner->guilty)
-            continue;
-        ask_between(inquiry, side ? other : host, side ? host : other);
-        found++;
-    }
 }
 
 static void report_ends(struct inquiry *inquiry)
@@ -369,8 +237,7 @@ static void inquire(struct inquiry *inquiry)
         return;
     if (bad_ends > 0) {
         charge_ends(inquiry);
-        while (inquiry->ancestries && convict_switch(inquiry))
-            ;
+        convict_fabric(inquiry);
         charge_wavering_ends(inquiry);
         report_pairs(inquiry);
     }

@@ -10,13 +10,14 @@ struct finding {
         FOUND_SOUND_END,
         FOUND_PAIR,
         FOUND_SWITCH,
+        FOUND_UPLINK,     /* one for each host behind it */
         FOUND_EVERYWHERE, /* bad on several hosts, with nothing good to set against that */
         FOUND_FINE_ALONE, /* failed, and passed its retest */
     } kind;
     const struct group *group;
     uint32_t hosts[2]; /* an end has only the first; a pair's data flows from first to second */
     bool receiving;    /* of an end */
-    size_t node;       /* the switch */
+    size_t node;       /* the switch, or the first host behind the uplink */
     const struct sample *sample; /* a bad one that speaks for it */
 };
 

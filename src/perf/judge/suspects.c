@@ -155,14 +155,11 @@ static void name_host(struct naming *naming, const struct evidence *evidence, co
     const bool one_way = !evidence->within && evidence->sending != evidence->receiving;
     g_autofree char *devices = names_join(evidence->devices, SIZE_MAX);
     struct err reason;
-    err_set(
-        &reason, "%s",
-        evidence->within ? "it is bad on its own, where other hosts are good"
-        : !one_way       ? "it is bad with partners that are good with others"
-        : evidence->sending
-            ? "it sends badly to partners that are good with others, and is not found to receive so"
-            : "it receives badly from partners that are good with others, and is not found to send "
-              "so");
+    err_set(&reason, "%s",
+            evidence->within    ? "it is bad on its own, where other hosts are good"
+            : !one_way          ? "it is bad with partners that are good with others"
+            : evidence->sending ? "it sends badly to partners that are good with others"
+                                : "it receives badly from partners that are good with others");
     if (*devices)
         err_append(&reason, "%s on %s%s", evidence->within ? ", and also" : ",", devices,
                    device ? " but not on its other devices" : "");
@@ -226,13 +223,21 @@ static bool is_named(const struct naming *naming, const struct finding *finding,
                          port_key(naming->groups->hosts.at[host], devices.at[host])) != SIZE_MAX);
 }
 
-static void name_pair_or_switch(struct naming *naming, const struct finding *finding)
+static void name_path(struct naming *naming, const struct finding *finding)
 {
     const char *const *hosts = naming->groups->hosts.at;
     struct suspect *suspect = NULL;
     if (finding->kind == FOUND_SWITCH) {
         suspect = switch_suspect(naming, finding->node,
                                  "traffic that passes between it and other switches is bad");
+    } else if (finding->kind == FOUND_UPLINK) {
+        suspect = suspect_at(
+            naming, intern_format("uplink %zu", finding->node),
+            (struct suspect){
+                .kind = SUSPECT_UPLINK,
+                .reason = intern("these hosts are good among themselves, and bad with the others; "
+                                 "check the links between their switch and the rest")});
+        names_add(&suspect->hosts, hosts[finding->hosts[0]]);
     } else if (finding->kind == FOUND_PAIR && !is_named(naming, finding, 0) &&
                !is_named(naming, finding, 1)) {
         suspect =
@@ -251,6 +256,17 @@ static void name_absent(struct naming *naming, struct names hosts, const char *r
     EACH(host, hosts)
         suspect_at(naming, intern_format("absent %s", or_empty(*host)),
                    (struct suspect){*host, .kind = SUSPECT_NODE, .reason = intern(reason)});
+}
+
+/* In the order of the hosts. */
+static void list_drain(struct summary *summary, struct names hosts)
+{
+    g_autoptr(GHashTable) drained = g_hash_table_new(NULL, NULL);
+    EACH(suspect, summary->suspects)
+        g_hash_table_add(drained, (void *)suspect->host);
+    EACH(host, hosts)
+        if (*host && g_hash_table_contains(drained, *host))
+            *PUSH(summary->drain) = *host;
 }
 
 void suspects_name(struct result *result, const struct blame *blame, const struct groups *groups,
@@ -272,13 +288,12 @@ void suspects_name(struct result *result, const struct blame *blame, const struc
         if (hosts[host].tests.count > 0 && !hosts[host].merged)
             name_host(&naming, &hosts[host], groups->hosts.at[host]);
     EACH(finding, blame->findings)
-        name_pair_or_switch(&naming, finding);
+        name_path(&naming, finding);
     for (size_t host = 0; host < groups->hosts.count; host++) {
         free(hosts[host].tests.at);
         free(hosts[host].devices.at);
         free(hosts[host].sound_devices.at);
     }
-    EACH(suspect, result->summary.suspects)
-        names_add(&result->summary.drain, suspect->host);
+    list_drain(&result->summary, groups->hosts);
     findings_describe(result, blame, groups, topology);
 }

@@ -17,7 +17,8 @@ const char *const cause_names[] = {
     "none",         "absent", "down",     "link layer", "no route", "no answer",
     "blocked port", "arp",    "path mtu", "loss",       "flap",     "errors",
     "rate",         "mtu",    "firmware", "port count", NULL};
-const char *const suspect_kind_names[] = {"node", "direction", "device", "pair", "switch", NULL};
+const char *const suspect_kind_names[] = {"node",   "direction", "device", "pair",
+                                          "switch", "uplink",    NULL};
 const char *const phase_names[] = {"describe", "discover", "ports",     "listen", "probe", "open",
                                    "connect",  "prime",    "run",       "rest",   "close", "stop",
                                    "ping",     "cancel",   "heartbeat", "exit",   NULL};

@@ -134,7 +134,7 @@ char *case_title(const struct case_result *c)
 
 char *suspect_title(const struct suspect *suspect)
 {
-    g_autofree char *hosts = names_join(suspect->hosts, 2);
+    g_autofree char *hosts = names_join(suspect->hosts, suspect->kind == SUSPECT_UPLINK ? 8 : 2);
     const char *name = suspect->switch_name ? suspect->switch_name : suspect->host;
     return xformat("%s %s%s%s%s%s", suspect_kind_names[suspect->kind], name ? name : hosts,
                    suspect->device ? " " : "", or_empty(suspect->device),
@@ -176,12 +176,22 @@ static struct names copy_of(struct names names)
     return copy;
 }
 
+static bool is_told_by_suspect(const struct summary *summary, const struct port_fault *fault)
+{
+    EACH(suspect, summary->suspects)
+        if (suspect->host == fault->host && suspect->device == fault->device &&
+            suspect->reason == fault->reason)
+            return true;
+    return false;
+}
+
 struct remarks remarks_of(const struct result *result)
 {
     const struct summary *summary = &result->summary;
     struct names faults = {0};
     EACH(fault, summary->faults)
-        *PUSH(faults) = fault_text(fault);
+        if (!is_told_by_suspect(summary, fault))
+            *PUSH(faults) = fault_text(fault);
     return (struct remarks){{{"From A to B", copy_of(result->changes)},
                              {"Hosts differ", copy_of(result->differences)},
                              {"Port errors during the run", copy_of(summary->counters)},

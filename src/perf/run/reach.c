@@ -214,8 +214,10 @@ static void weigh_attempts(struct check *check)
     EACH(attempt, check->attempts)
         for (int side = 0; attempt->failures && side < 2; side++)
             if (port_of(check, attempt, !side)->good[!side]) {
-                port_of(check, attempt, side)->bad[side]++;
-                port_of(check, attempt, side)->failure = attempt;
+                struct port *port = port_of(check, attempt, side);
+                port->bad[side]++;
+                /* The caller knows best why it failed. */
+                port->failure = side == 0 || !port->bad[0] ? attempt : port->failure;
             }
 }
 
