@@ -49,14 +49,27 @@ struct link {
     struct payload payload;
 
     /* open() may set these. */
-    uint64_t burst_max;   /* the most messages that one burst may hold */
-    uint64_t granule;     /* a round that runs for a time is a multiple of this many */
+    uint64_t burst_max; /* the most messages that one burst may hold */
+    uint64_t granule;   /* a round that runs for a time is a multiple of this many */
+    uint64_t lump; /* so many messages may be seen to arrive at once, long after the first did */
     struct buffer buffer; /* whose pages and nodes the result reports */
     bool checks_itself;   /* `verify: full` need not stop for each lap of the payload's slots */
 
     struct end_details details; /* for the result: what this end really used */
     uint64_t signals_awaited;
 };
+
+/* Where operations are answered, each way of a bidirectional link needs a connection of its own. On
+ * a shared one, its answers would wait behind the other way's data. */
+static inline unsigned link_ways(const struct link *link)
+{
+    return link->test->bidirectional ? 2 : 1;
+}
+
+static inline unsigned link_own_way(const struct link *link)
+{
+    return link->test->bidirectional && !link->initiator;
+}
 
 /* Those marked optional may be NULL. On failure, each sets `link->err`. */
 struct backend {

@@ -174,8 +174,8 @@ INLINE void post_receives(struct ucp_link *ucp, int variant)
     while (ucp->posted < end) {
         ucs_status_ptr_t request;
         if (variant == STREAM) {
-            request = ucp_stream_recv_nbx(ucp->ep, take_slot(ucp), ucp->in.count, &ucp->info.length,
-                                          &ucp->receive_param);
+            request = ucp_stream_recv_nbx(ucp->peers_ep, take_slot(ucp), ucp->in.count,
+                                          &ucp->info.length, &ucp->receive_param);
         } else {
             if (test->unexpected && !ucp_tag_probe_nb(ucp->worker, DATA_TAG, mask, 0, &ucp->info))
                 return;
@@ -192,7 +192,7 @@ static bool take_stream_data(struct ucp_link *ucp)
 {
     const struct payload *payload = &ucp->link.payload;
     size_t length;
-    char *data = ucp_stream_recv_data_nb(ucp->ep, &length);
+    char *data = ucp_stream_recv_data_nb(ucp->peers_ep, &length);
     if (!UCS_PTR_IS_PTR(data)) {
         note_status(ucp, UCS_PTR_STATUS(data));
         return false;
@@ -207,7 +207,7 @@ static bool take_stream_data(struct ucp_link *ucp)
             ucp->received++;
         }
     }
-    ucp_stream_data_release(ucp->ep, data);
+    ucp_stream_data_release(ucp->peers_ep, data);
     return true;
 }
 

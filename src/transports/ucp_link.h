@@ -17,7 +17,7 @@ struct shape {
 
 struct ucp_link {
     struct link link;
-    ucp_ep_h ep;
+    ucp_ep_h ep, peers_ep; /* on which we post, and on which the peer does */
     ucp_worker_h worker;
     uint64_t target; /* the peer's first slot */
     ucp_rkey_h rkey;

@@ -168,6 +168,8 @@ static bool publish(struct ucp_link *ucp, json_t *address)
 bool ucp_link_open(struct link *link, json_t *address)
 {
     struct ucp_link *ucp = ucp_of(link);
+    /* A rendezvous may end with a flush, which waits behind the rest of the window. */
+    link->lump = op_is(link->test, BIT(OP_TAG) | BIT(OP_AM)) ? link->test->window : 0;
     /* UCX finds a GPU only if the thread already has one. */
     return ucx_check_memory(link) &&
            (test_memory(link->test) == MEMORY_HOST || cuda_select(0, link->err)) &&
@@ -192,11 +194,15 @@ bool ucp_link_connect(struct link *link, const json_t *address)
         .err_mode = UCP_ERR_HANDLING_MODE_PEER,
         .err_handler = {on_peer_failure, ucp},
     };
-    const bool ok =
-        ucx_check(ucp_ep_create(ucp->worker, &params, &ucp->ep), "cannot connect", link->err) &&
-        (op_is(link->test, OPS_TWO_SIDED) ||
-         ucx_check(ucp_ep_rkey_unpack(ucp->ep, key, &ucp->rkey), "cannot use the peer's memory key",
-                   link->err));
+    ucp_ep_h eps[2] = {0}; /* UCP pairs them with the peer's in the order of their making */
+    bool ok = true;
+    for (unsigned i = 0; ok && i < link_ways(link); i++)
+        ok = ucx_check(ucp_ep_create(ucp->worker, &params, &eps[i]), "cannot connect", link->err);
+    ucp->ep = eps[link_own_way(link)];
+    ucp->peers_ep = eps[link_ways(link) - 1 - link_own_way(link)];
+    ok = ok && (op_is(link->test, OPS_TWO_SIDED) ||
+                ucx_check(ucp_ep_rkey_unpack(ucp->ep, key, &ucp->rkey),
+                          "cannot use the peer's memory key", link->err));
     ucp->target = (uint64_t)get_int(address, "target");
     free(worker);
     free(key);

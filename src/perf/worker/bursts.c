@@ -261,7 +261,8 @@ static void set_up(struct run *run, const struct session *session, const struct 
         run->notes[i] =
             (struct notes){.intervals = xcalloc((size_t)order->intervals, sizeof(struct span)),
                            .interval_count = (size_t)order->intervals,
-                           .histogram = order->chunk ? xcalloc(1, sizeof(struct histogram)) : NULL};
+                           .histogram = order->chunk ? xcalloc(1, sizeof(struct histogram)) : NULL,
+                           .lump = session->links[i]->lump};
         run->threads[i] = (struct thread){.run = run,
                                           .link = session->links[i],
                                           .order = order,

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* Messages that come this many times faster than the mean are a lump. */
+#define LUMP_SPEED 4
+
 void span_add(struct span *span, const struct burst *burst)
 {
     span->start_ns = span->start_ns ? span->start_ns : burst->start_ns;
@@ -44,6 +47,23 @@ static void keep_slower(double *rate, uint64_t count, int64_t ns)
         *rate = (double)count / to_seconds(ns);
 }
 
+/* Messages that complete in a lump were on the wire since the lump before. So only its last point
+ * tells what had been delivered by then. */
+static void smooth_lumps(struct ints *curve, uint64_t lump)
+{
+    int64_t *const first = curve->at, *const end = first + curve->count, *kept = end - 2;
+    const double mean_ns = (double)(kept[0] - first[0]) / (double)MAX(kept[1] - first[1], 1);
+    for (const int64_t *point = kept; point > first;) {
+        point -= 2;
+        const int64_t messages = kept[1] - point[1];
+        if (point == first || messages > (int64_t)lump ||
+            (double)(kept[0] - point[0]) * LUMP_SPEED >= (double)messages * mean_ns)
+            memmove(kept -= 2, point, 2 * sizeof *point);
+    }
+    curve->count = (size_t)(end - kept);
+    memmove(first, kept, curve->count * sizeof *first);
+}
+
 struct timing timing_from(struct notes *notes, size_t threads)
 {
     const struct span whole = join_spans(notes, threads, SIZE_MAX);
@@ -62,8 +82,10 @@ struct timing timing_from(struct notes *notes, size_t threads)
         *PUSH(timing.cpus) = own->last_cpu;
         if (own->histogram)
             histogram_pack(own->histogram, &timing.histogram);
-        if (own->curve.count > 0)
+        if (own->curve.count > 0) {
+            smooth_lumps(&own->curve, own->lump);
             *PUSH(timing.curves) = (struct curve){own->curve};
+        }
         free(own->histogram);
         free(own->intervals);
     }

@@ -16,6 +16,7 @@ struct notes {
     size_t interval_count;
     struct histogram *histogram;
     struct ints curve;
+    uint64_t lump; /* the link's */
     int64_t round_trip_ns;
     int64_t busy_ns, wall_ns;      /* CPU time and real time, around the bursts */
     int64_t waited_ns, elapsed_ns; /* for a CPU, and in all, from the first burst to the last */
