@@ -83,7 +83,7 @@ static int node_for(struct buffer buffer, size_t offset, const struct test *test
 {
     switch (test->numa) {
     case NUMA_NODE: return (int)test->node;
-    case NUMA_MATRIX: return (int)end->device.memory_node;
+    case NUMA_MATRIX: return (int)end->device.memory_node.value;
     case NUMA_SLICED:
         return buffer_follows_threads(test) ? -1 : nth_node(offset / slice_bytes(buffer, test));
     default: return -1;

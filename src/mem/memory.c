@@ -258,7 +258,7 @@ static bool memory_discover(struct device_list *devices, struct err *err)
             if (numa_bitmask_isbitset(numa_all_nodes_ptr, (unsigned)other))
                 *PUSH(*devices) =
                     (struct device){intern_format("cpu%d-mem%d", node, other), DEVICE_NUMA,
-                                    .local_cpus = intern(cpus.text), .memory_node = other};
+                                    .local_cpus = intern(cpus.text), .memory_node = some(other)};
     }
     if (devices->count == 0)
         *PUSH(*devices) = (struct device){.absent = intern("the kernel shows no NUMA nodes")};

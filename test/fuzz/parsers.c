@@ -3,11 +3,8 @@
 #include "perf/base/channel.h"
 #include "perf/base/histogram.h"
 #include "perf/cli/commands.h"
-#include "perf/cli/job.h"
-#include "perf/judge/differences.h"
-#include "perf/judge/vet.h"
-#include "perf/plan/record.h"
-#include "perf/report/summary.h"
+#include "perf/cli/run.h"
+#include "perf/judge/validate.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -38,7 +35,7 @@ static enum status load(const struct options *options)
 {
     struct job job;
     if (job_start(&job, options, &err) && job_load(&job, options, true, &err))
-        vet_limits(&job.rules, &job.spec, &err);
+        validate_limits(&job.rules, &job.spec, &err);
     job_free(&job);
     return STATUS_OK;
 }
@@ -67,6 +64,11 @@ static void batch(const char *text, size_t size)
     CALL(load, "run", "null", "--topology", path);
 }
 
+static void site(const char *text, size_t size)
+{
+    CALL(command_check, "check", "seed.json", "--site", path);
+}
+
 static void result(const char *text, size_t size)
 {
     CALL(command_check, "check", path, "--json", "out.json", "--html", "out.html");
@@ -76,53 +78,58 @@ static void result(const char *text, size_t size)
     CALL(command_calibrate, "calibrate", path);
 }
 
-/* Takes a message as two hosts' answers to "describe" and "discover". */
-static void plan_with(json_t *description)
+/* Takes a message as two hosts' answers to "describe", "ports" and "discover". */
+static void plan_with(struct description *description)
 {
-    static struct job job;
+    static char *argv[] = {"perftest", "run", "qualify", NULL};
     static struct options options;
-    struct cluster cluster = {0};
-    struct pairs pairs = {0};
-    struct plan plan;
-    if (!job.spec.count &&
-        !(options_parse(&options, 3, (char *[]){"perftest", "run", "qualify", NULL}, &err) &&
-          job_start(&job, &options, &err) && job_load(&job, &options, false, &err)))
+    struct run run = {&options, &(struct fleet){&(struct control){2}}};
+    record_init(result_record(), &run.result);
+    if (!options.argv && !options_parse(&options, 3, argv, &err))
         abort();
-    json_auto_t *other = json_copy(description);
-    json_object_set_new(other, "host", json_string("other"));
-    cluster_add(&cluster, description);
-    cluster_add(&cluster, other);
-    for (size_t i = 0; i < cluster.host_count; i++)
-        json_object_update(cluster.hosts[i].devices,
-                           json_object_get(json_object_get(description, "fingerprint"), "devices"));
-    pairs_neighbours(&pairs, &cluster);
-    plan_make(&plan, &job.spec, &cluster, &pairs, &err);
-    for (size_t i = 0; i < plan.count; i++)
-        json_decref(case_record(&plan, &plan.cases[i]));
-    json_auto_t *hosts = hosts_describe(&cluster);
-    json_decref(differences_among(hosts));
-    plan_free(&plan);
-    free(pairs.at);
-    cluster_free(&cluster);
+    cluster_add(&run.a.cluster, description);
+    description->host.name = intern("other");
+    cluster_add(&run.a.cluster, description);
+    if (run_read_inputs(&run) && run_take_inventory(&run) && run_make_plan(&run))
+        EACH(planned, run.a.plan.cases) {
+            struct case_result c;
+            case_start_result(&run.a.plan, planned, &c);
+            case_result_clear(&c);
+        }
+    free(run.pairs.at);
+    port_fault_list_clear(&run.faults);
+    side_free(&run.a);
+    result_clear(&run.result);
+}
+
+static bool receive(const char *text, size_t size, const struct record_type *type, void *record)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 || write(ends[1], text, size) < 0)
+        abort();
+    struct channel channel = {ends[0]};
+    record_init(type, record);
+    const bool received = channel_receive(&channel, type, record, 0);
+    channel_close(&channel);
+    close(ends[1]);
+    return received;
 }
 
 static void message(const char *text, size_t size)
 {
     static struct histogram histogram;
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 || write(ends[1], text, size) < 0)
-        abort();
-    struct channel channel = {ends[0]};
-    json_auto_t *received = channel_receive(&channel, 0);
-    channel_close(&channel);
-    close(ends[1]);
-    test_parse(&(struct test){0}, json_object_get(received, "settings"), &(enum key){0}, &err);
-    if (json_object_get(received, "histogram")) {
-        histogram_merge_json(&histogram, json_object_get(received, "histogram"));
+    struct request request;
+    struct reply reply;
+    if (receive(text, size, request_record(), &request))
+        test_parse(&(struct test){0}, request.settings, &(enum key){0}, &err);
+    if (receive(text, size, reply_record(), &reply) && reply.descriptions.count > 0)
+        plan_with(reply.descriptions.at);
+    EACH(end, reply.ends) {
+        histogram_merge(&histogram, end->timing.histogram);
         histogram_percentile(&histogram, 99);
     }
-    if (json_object_get(received, "host"))
-        plan_with(received);
+    request_clear(&request);
+    reply_clear(&reply);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -131,11 +138,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     static const struct {
         const char *name;
         void (*parse)(const char *text, size_t size);
-    } parsers[] = {{"units", units},
-                   {"spec", spec},
-                   {"batch", batch},
-                   {"result", result},
-                   {"message", message}};
+    } parsers[] = {{"units", units}, {"spec", spec},     {"batch", batch},
+                   {"site", site},   {"result", result}, {"message", message}};
     const char *name = getenv("PARSER");
     const int fd = memfd_create("input", 0);
     char *text = memcpy(xcalloc(size + 1, 1), bytes, size);

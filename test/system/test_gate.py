@@ -1,4 +1,6 @@
 import json
+import math
+import re
 
 from harness import BUILD, Test, faulty
 
@@ -14,6 +16,7 @@ class Interleaved(Test):
         self.assertEqual(len(case["rounds"]), len(case["a"]["rounds"]))
         self.assertIn("UCX_RNDV_THRESH: none -> 8k", run.out)
         self.assertIn("--b-env", case["repeat"])
+        self.assertIn("Verdict: fail", self.offline("check", str(run.path), status=1))
 
     def test_speedup_passes(self):
         run = self.launch("ab", self.spec(PUT), *[word.replace("--b-", "--a-") for word in SLOWER])
@@ -31,7 +34,7 @@ class Interleaved(Test):
             exec python3 -c 'import os, socket, subprocess, sys
 ours, theirs = socket.socketpair()
 subprocess.Popen(["bash", "-c", f"exec {BUILD}/perftest-worker 3<&{{theirs.fileno()}}"], pass_fds=[theirs.fileno()])
-ours.sendall(os.read(3, 65536).replace(b"protocol\\":", b"protocol\\":9"))
+ours.sendall(os.read(3, 65536).replace(b"protocol\\": ", b"protocol\\": 9"))
 os.write(3, ours.recv(65536))
 os.read(3, 1)'""")
         (self.folder / worker).chmod(0o755)
@@ -39,15 +42,21 @@ os.read(3, 1)'""")
 
 
 class Stored(Test):
+    model = None
+
     def setUp(self):
         super().setUp()
-        self.model = self.launch("run", self.spec(PUT, dict(transport="null", metric="rate", duration="1ms")), "--measure-only").result
+        if not self.model:
+            Stored.model = self.launch("run", self.spec(PUT, dict(transport="null", metric="rate", duration="1ms")), "--measure-only").result
 
-    def store(self, name, *rates, kernel=None):
-        """A real result, with a steady rate for each of its first cases."""
+    def store(self, name, *rates, kernel=None, layout="bcopy"):
+        """A real result. Each of its first cases gets a steady rate, a list of them for the laps of a soak, or None for an error."""
         result = json.loads(json.dumps(self.model))
-        result["results"] = [{**case, "value": rate, "rounds": [rate] * 6} for case, rate in zip(result["results"], rates)]
-        result["case_count"] = len(rates)
+        result["results"] = [{**case, "lap": lap, "value": rate, **({"rounds": [rate] * 6} if rate else {"rounds": [], "verdict": "error"})}
+                             for case, laps in zip(result["results"], rates)
+                             for lap, rate in enumerate(laps if isinstance(laps, list) else [laps])]
+        result["case_count"] = len(result["results"])
+        result["spec"][0]["settings"]["layout"] = layout
         for host in result["hosts"].values():
             host["kernel"] = kernel or host["kernel"]
         (self.folder / name).parent.mkdir(exist_ok=True)
@@ -76,6 +85,46 @@ class Stored(Test):
         self.assertRegex(self.offline("calibrate", self.side("old", 1e8), "-o", "site.yaml"), r"detects a regression of \d%")
         self.offline("check", self.store("same.json", 1e8, 1e9), "--envelope", "site.yaml")
         self.assertIn("limit from: site.yaml:", self.offline("check", self.store("slow.json", 8e7, 1e9), "--envelope", "site.yaml", status=1))
+
+    def test_check_keeps_the_envelope_that_failed_a_run(self):
+        strict = self.write("strict.yaml", "version: 1\nlimits: [{name: row 0, max: 1 pps}]")
+        run = self.launch("run", self.spec(PUT), "--envelope", strict, status=1)
+        self.write(strict, "version: 1\nlimits: [{name: row 0, min: 1 pps}]")
+        self.assertIn("above max 1 ", self.offline("check", str(run.path), status=1))
+        self.offline("check", str(run.path), "--envelope", strict)
+
+    def test_one_slow_lap_fails_whatever_outputs_are_asked_for(self):
+        floor = self.write("floor.yaml", "version: 1\nlimits: [{name: row *, min: 9e7 pps}]")
+        soak = self.store("soak.json", [1e8] * 20 + [8e7] + [1e8] * 20, 1e9)
+        for outputs in ([], ["--json", "out.json"], ["--html", "out.html"], ["--drain", "drain"]):
+            self.assertIn("41 pass, 1 fail", self.offline("check", soak, "--envelope", floor, *outputs, status=1))
+        self.assertIn("41 pass, 1 fail", self.offline("check", "out.json", status=1))
+
+    def test_calibrate_counts_runs_and_not_laps(self):
+        # The logarithms of the runs' rates have a deviation of 0.03, and Student's t at 1% with 2 degrees is 6.965.
+        for laps in (1, 50):
+            for run in (-1, 0, 1):
+                self.store(f"{laps}/{run}.json", [1e8 * math.exp(0.03 * run)] * laps)
+            envelope = self.offline("calibrate", str(laps))
+            self.assertIn("calibrated from 3 runs", envelope)
+            self.assertWithin(float(re.search(r"min: ([0-9.]+) M", envelope)[1]), 100 * math.exp(-6.965 * 0.03 * math.sqrt(4 / 3)), 0.001)
+
+    def test_calibrate_does_not_succeed_on_noise(self):
+        for run, rate in enumerate((1e8, 2e8, 4e8)):
+            self.store(f"noisy/{run}.json", rate)
+        self.assertIn("1 of 1 cases are too noisy to gate", self.offline("calibrate", "noisy", "-o", "site.yaml", status=4))
+
+    def test_compare_says_when_it_is_not_what_it_seems(self):
+        old = self.side("old", 1e8)
+        for sides in ((old, old), ("old/0.json", "./old/0.json"), (old, "old/3.json")):
+            self.assertIn("named twice", self.offline("compare", *sides, status=2))
+        self.assertRegex(self.offline("compare", old, self.side("copy", 1e8)), r"Verdict: pass .*A/A")
+        self.assertNotIn("A/A", self.offline("compare", old, self.side("new", 1.001e8)))
+        self.assertRegex(self.offline("compare", old, self.side("other", 1.001e8, layout="short")),
+                         r'Verdict: pass .*different specs: "row 0" layout: bcopy -> short')
+        for run in range(5):
+            self.store(f"broken/{run}.json", None, 1e9)
+        self.assertIn("1 pass, 1 inconclusive", self.offline("compare", "broken", "new", status=4))
 
     def test_bad_results_are_refused_by_name(self):
         good = (self.folder / self.store("good.json", 1e8, 1e9)).read_text()

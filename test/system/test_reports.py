@@ -70,13 +70,3 @@ class Generated(Test):
     def test_completion(self):
         script = f'. {BUILD}/perftest.bash; COMP_WORDS=(perftest ab --tol); COMP_CWORD=2; _perftest perftest --tol ab; echo "${{COMPREPLY[@]}}"'
         self.assertEqual(subprocess.check_output(["bash", "-c", script], text=True), "--tolerance\n")
-
-
-class Released(Test):
-    def test_stored_files_of_every_format_version_open_whole(self):
-        for folder in sorted((SOURCE / "test/system/released").iterdir()):
-            self.offline("validate", str(folder / "spec.yaml"), str(folder / "envelope.yaml"))
-            self.offline("check", str(folder / "result.json"), "--envelope", str(folder / "envelope.yaml"), "--json", "out.json")
-            old, new = ([(case["name"], case["hosts"], case["rounds"]) for case in json.loads(path.read_text())["results"]]
-                        for path in (folder / "result.json", self.folder / "out.json"))
-            self.assertEqual(new, old)

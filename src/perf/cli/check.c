@@ -4,12 +4,13 @@
 #include "perf/cli/review.h"
 
 /* `check` asks for a verdict, even if the run did not. What it says of the rules replaces the run's
- * own, and such a result cannot be resumed. */
+ * own, so an incomplete result can no longer be resumed. */
 static bool take_rules(struct result *result, const struct options *options, struct err *err)
 {
     struct rules *rules = &result->rules;
     rules->limits_in_cases &= !rules->measure_only && !option_value(options, OPTION_ENVELOPE);
-    g_clear_pointer(&result->options, json_decref);
+    if (!result->complete)
+        g_clear_pointer(&result->options, json_decref);
     return rules_take_options(rules, options, err);
 }
 
