@@ -129,6 +129,16 @@ Test(blame, a_slow_uplink_drains_nobody_wherever_its_hosts_stand)
     }
 }
 
+Test(blame, an_address_that_two_hosts_have_drains_neither)
+{
+    struct sim *sim = ip_fleet(6, 2);
+    port_of(sim, 3, 1)->device.addresses.at[0] = port_of(sim, 1, 1)->device.addresses.at[0];
+    assert_exit(sim, STATUS_ERROR, QUALIFY);
+    assert_named(sim, "n1 rail1, n3 rail1", "");
+    assert_says(sim, "another host has its address, 10.1.0.1, too");
+    sim_free(sim);
+}
+
 Test(blame, a_contract_that_nobody_meets_drains_nobody)
 {
     struct sim *sim = ip_fleet(6, 1);

@@ -1,5 +1,6 @@
 #include "perf/judge/health.h"
 
+#include "perf/base/subnet.h"
 #include "perf/base/text.h"
 #include "perf/judge/limits.h"
 #include "perf/model/rails.h"
@@ -119,6 +120,30 @@ static void check_working_port(const struct inspection *at)
                                     counter->name, (int)counter->value));
 }
 
+static void *address_key(const struct device *port)
+{
+    return port_works(port) && port->addresses.count ? (void *)bare_address(port->addresses.at[0])
+                                                     : NULL;
+}
+
+/* Either port may be the one that is wrong, and either may get the other's traffic. */
+static void check_addresses(struct inspection *at, const struct device *const *ports)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    const struct host_list hosts = at->result->hosts;
+    g_autofree size_t *holders = xcalloc(hosts.count, sizeof *holders);
+    for (size_t host = 0; host < hosts.count; host++)
+        holders[number_of(numbers, address_key(ports[host]))]++;
+    for (size_t host = 0; host < hosts.count; host++) {
+        const char *address = address_key(ports[host]);
+        at->host = hosts.at[host].name;
+        at->port = ports[host];
+        if (address && holders[known_number(numbers, address)] > 1)
+            add_fault(at, CAUSE_ADDRESS,
+                      intern_format("another host has its address, %s, too", address));
+    }
+}
+
 static void check_rail(struct inspection *at, const struct device *const *ports)
 {
     const struct host_list hosts = at->result->hosts;
@@ -138,6 +163,8 @@ static void check_rail(struct inspection *at, const struct device *const *ports)
         else if (owed)
             add_fault(at, CAUSE_ABSENT, intern("it is absent, although other hosts have it"));
     }
+    if (at->rail->kind == DEVICE_IP)
+        check_addresses(at, ports);
 }
 
 /* A port that is already named as down or absent explains a short count. */
@@ -216,20 +243,28 @@ static void check_counters(const struct result *result, struct port_fault_list *
     const bool congested =
         result->rules.pairing == PAIRING_BISECTION || result->rules.pairing == PAIRING_INCAST;
     struct counter_rise_list sums = sum_rises(result->events.counter_rises);
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     EACH(sum, sums) {
-        const enum cause cause = meaning_of(sum->counter)->cause;
-        if (cause != CAUSE_NONE && !(cause == CAUSE_LOSS && congested))
-            *PUSH(*faults) = (struct port_fault){
-                cause,
-                sum->host,
-                NULL,
-                sum->device,
-                rail_of(result, sum->host, sum->device),
-                intern_format("%s: %s rose by %lld, first seen at %s; check the cable, the "
-                              "transceivers and the switch port",
-                              words[cause], sum->counter, (long long)sum->rise,
-                              or_empty(sum->seen)),
-                cause == CAUSE_LOSS ? sum->rise : 0};
+        const struct counter_meaning *meaning = meaning_of(sum->counter);
+        const enum cause cause = meaning->cause;
+        const uint64_t key =
+            hash_mix(hash_mix(hash_mix(0, cause), (uintptr_t)sum->host), (uintptr_t)sum->device);
+        if (cause == CAUSE_NONE || (cause == CAUSE_LOSS && congested) ||
+            !g_hash_table_add(named, AS_KEY(key)))
+            continue;
+        const char *what = meaning == meanings ? "the link went down"
+                                               : intern_format("%s: %s rose by %lld", words[cause],
+                                                               sum->counter, (long long)sum->rise);
+        *PUSH(*faults) = (struct port_fault){
+            cause,
+            sum->host,
+            NULL,
+            sum->device,
+            rail_of(result, sum->host, sum->device),
+            intern_format(
+                "%s, first seen at %s; check the cable, the transceivers and the switch port", what,
+                or_empty(sum->seen)),
+            cause == CAUSE_LOSS ? sum->rise : 0};
     }
     free(sums.at);
 }

@@ -71,7 +71,8 @@ static struct company company_of(struct port_fault_list faults, const struct por
     return company;
 }
 
-/* What most hosts have wrong is no reason to drain any. Nor is a port that only half of them have.
+/* What most hosts have wrong is no reason to drain any. Nor is a port that only half of them have,
+ * or an address that two have.
  * Both ends count a lost packet, so only a count that stands out points to its own port. */
 static void name_fault(struct naming *naming, const struct port_fault *fault)
 {
@@ -100,9 +101,10 @@ static void name_fault(struct naming *naming, const struct port_fault *fault)
                       fault->host);
         return;
     }
-    const bool doubtful = fault->cause == CAUSE_ABSENT &&
-                          2 * company.hosts == result->hosts.count &&
-                          result->rules.site.fabrics.count == 0;
+    const bool doubtful =
+        fault->cause == CAUSE_ADDRESS ||
+        (fault->cause == CAUSE_ABSENT && 2 * company.hosts == result->hosts.count &&
+         result->rules.site.fabrics.count == 0);
     names_add(&suspect_at(naming, port_key(fault->host, fault->device),
                           (struct suspect){doubtful ? NULL : fault->host, .kind = SUSPECT_DEVICE,
                                            .device = fault->device, .reason = fault->reason})

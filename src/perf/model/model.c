@@ -13,10 +13,24 @@ const char *const pairing_names[] = {"neighbours", "cover",  "all",  "random",
 const char *const match_names[] = {"name", "arch",      "cpu",    "transport", "op",  "layout",
                                    "tl",   "device",    "fabric", "host",      "mtu", "metric",
                                    "wait", "same_host", "local",  "size",      NULL};
-const char *const cause_names[] = {
-    "none",         "absent", "down",     "link layer", "no route", "no answer",
-    "blocked port", "arp",    "path mtu", "loss",       "flap",     "errors",
-    "rate",         "mtu",    "firmware", "port count", NULL};
+const char *const cause_names[] = {"none",
+                                   "absent",
+                                   "down",
+                                   "link layer",
+                                   "duplicate address",
+                                   "no route",
+                                   "no answer",
+                                   "blocked port",
+                                   "arp",
+                                   "path mtu",
+                                   "loss",
+                                   "flap",
+                                   "errors",
+                                   "rate",
+                                   "mtu",
+                                   "firmware",
+                                   "port count",
+                                   NULL};
 const char *const suspect_kind_names[] = {"node",   "direction", "device", "pair",
                                           "switch", "uplink",    NULL};
 const char *const phase_names[] = {"describe", "discover", "ports",     "listen", "probe", "open",
