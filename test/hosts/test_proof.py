@@ -138,9 +138,12 @@ class Contracts(Proof):
         self.assertRegex(run.out, "the networks differ: net0 carries .* --set 'device=!net0'.* --site")
         self.assertEqual(run.result["drain"], [])
 
+    def inventory(self, launcher, *options):
+        return subprocess.run([*launcher, PERFTEST, "inventory", *options], cwd=self.folder, text=True, capture_output=True, stdin=subprocess.DEVNULL)
+
     def test_site_file_holds_hosts_to_the_order(self):
         self.stage(3, 0, 1)
-        self.launch("inventory", "-o", "site.yaml", launcher=fleet(self.hosts))
+        self.assertEqual(self.inventory(fleet(self.hosts), "-o", "site.yaml").returncode, 0)
         site = yaml.safe_load((self.folder / "site.yaml").read_text())
         self.assertEqual((site["hosts"], [(fabric["devices"], fabric["count"], fabric["mtu"]) for fabric in site["fabrics"]]),
                          ("n[1-3]", [(["net0"], 1, 1500), (["rail0", "rail1"], 2, 9000)]))
@@ -148,7 +151,7 @@ class Contracts(Proof):
 
         shell("ip link set rail1 mtu 8000", "n2")
         for host, status, words in (("n1", 0, "Verdict: pass"), ("n2", 1, "n2 rail1: its MTU is 8000, and the site file says 9000")):
-            done = subprocess.run([RIG, "on", host, PERFTEST, "inventory", "--site", "site.yaml"], cwd=self.folder, text=True, capture_output=True)
+            done = self.inventory([RIG, "on", host], "--site", "site.yaml")
             self.assertEqual(done.returncode, status, done.stderr)
             self.assertIn(words, done.stdout)
 
