@@ -3,8 +3,11 @@
 #include "perf/base/alloc.h"
 #include "perf/base/clock.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
+#include <linux/rtnetlink.h>
 #include <linux/tcp.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
@@ -116,4 +119,37 @@ struct retransmits socket_retransmits(int fd)
     getsockopt(fd, IPPROTO_TCP, TCP_INFO, &state, &(socklen_t){sizeof state});
     const int64_t all = state.info.tcpi_total_retrans;
     return (struct retransmits){all, MAX(all - state.words[COUNT_OF(state.words) - 1], 0)};
+}
+
+bool route_is_missing(const char *device, const char *address, const char *peer)
+{
+    struct word {
+        struct rtattr head;
+        uint32_t value;
+    };
+    struct {
+        struct nlmsghdr head;
+        struct rtmsg route;
+        struct word from, to, through;
+    } question = {{sizeof question, RTM_GETROUTE, NLM_F_REQUEST},
+                  {AF_INET, 32, 32, .rtm_flags = RTM_F_FIB_MATCH},
+                  {{sizeof(struct word), RTA_SRC}},
+                  {{sizeof(struct word), RTA_DST}},
+                  {{sizeof(struct word), RTA_OIF}, if_nametoindex(device)}};
+    struct {
+        struct nlmsghdr head;
+        struct nlmsgerr failure;
+    } answer = {0};
+    if (inet_pton(AF_INET, address, &question.from.value) != 1 ||
+        inet_pton(AF_INET, peer, &question.to.value) != 1)
+        return false;
+    const int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    if (fd < 0)
+        return false;
+    const bool refused = send(fd, &question, sizeof question, 0) > 0 &&
+                         recv(fd, &answer, sizeof answer, MSG_DONTWAIT) > 0 &&
+                         answer.head.nlmsg_type == NLMSG_ERROR;
+    close(fd);
+    return refused &&
+           (answer.failure.error == -EHOSTUNREACH || answer.failure.error == -ENETUNREACH);
 }

@@ -39,3 +39,7 @@ struct retransmits {
     int64_t all, needed;
 };
 struct retransmits socket_retransmits(int fd);
+
+/* Whether the kernel says that it has no IPv4 route to the peer through that interface. A socket of
+ * ours may get there even so, since it is bound to the interface, but other programs would not. */
+bool route_is_missing(const char *device, const char *address, const char *peer);

@@ -23,6 +23,11 @@ class Traffic(Fabric):
         self.assertEqual([(suspect["host"], suspect.get("direction")) for suspect in run.result["suspects"]], [("n4", "receive")], run.out)
         self.assertEqual((self.folder / "drain").read_text(), "n4\n")
 
+    def test_identical_sides_pass_and_are_labelled(self):
+        self.add_rail(0, hosts(2))
+        run = self.launch("ab", self.spec({**BANDWIDTH, "device": "rail0"}), "--b-set", "threads=1", launcher=fleet(hosts(2)))
+        self.assertIn("A/A: the two sides do not differ", run.result["scope"])
+
     def test_figure_above_the_link_is_an_error(self):
         self.add_rail(0, hosts(2))
         run = self.measure(2, "--link-rate", "20Mb/s", status=3)

@@ -6,7 +6,8 @@ import subprocess
 
 import yaml
 
-from harness import BUILD, SOURCE, Test
+from fabric import MANAGEMENT, Fabric, hosts
+from harness import BUILD, SOURCE, shell
 
 EXAMPLES = SOURCE / "contrib/examples"
 # A verdict depends on the machine. An error or bad usage is the manual's fault.
@@ -17,7 +18,7 @@ perftest() { judged perftest "$@"; }
 """
 
 
-class Scripted(Test):
+class Scripted(Fabric):
     def bash(self, script, status=0, **env):
         done = subprocess.run(["bash", "-ec", script], cwd=self.folder, text=True, capture_output=True, stdin=subprocess.DEVNULL,
                               env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}", **env}, timeout=400)
@@ -45,13 +46,17 @@ class Manual(Scripted):
 
 
 class Examples(Scripted):
-    def test_scheduler_jobs(self):
+    def test_job_submitted_again_after_a_repair_measures_afresh(self):
+        self.add_rail(0, hosts(3))
         nodes = str(self.folder / self.write("nodes", "n1\nn2\nn3\n"))
+        self.write("site.yaml", "version: 1\nfabrics: [{name: data, devices: rail0, mtu: 9000}, {name: other, devices: net0, test: false}]\n")
         for job in ("qualify.sbatch", "qualify.pbs"):
-            # The second job resumes the first's result. The rig's links train at 10 Gb/s, so both fail.
-            self.bash(f"{EXAMPLES / job} --only 'tcp *' --set duration=1ms --set budget=0s", 1, LINK_RATE="400Gb/s", MANAGEMENT_INTERFACE="10.99.0.0/16",
-                      PBS_O_WORKDIR=".", PBS_NODEFILE=nodes, OMPI_MCA_orte_default_hostfile=nodes, PRTE_MCA_prte_default_hostfile=nodes)
-            self.assertIn("trained at 10 Gb/s", (self.folder / "qualify.html").read_text())
+            for mtu, status, drain in ((1500, 1, "n2\n"), (9000, 0, "")):
+                shell(f"ip link set rail0 mtu {mtu}", "n2")
+                self.bash(f"{EXAMPLES / job} --only 'tcp sleeping latency' --set duration=1ms --set deviation=100000% --set max=1s", status,
+                          SITE="site.yaml", MANAGEMENT_INTERFACE=MANAGEMENT, PBS_O_WORKDIR=".", PBS_NODEFILE=nodes,
+                          OMPI_MCA_orte_default_hostfile=nodes, PRTE_MCA_prte_default_hostfile=nodes)
+                self.assertEqual((self.folder / "drain.txt").read_text(), drain)
 
     def test_pipelines(self):
         github = yaml.safe_load((EXAMPLES / "github-actions.yml").read_text())["jobs"]["gate"]["steps"][3]["run"]

@@ -54,10 +54,17 @@ class Ports(Proof):
         self.assertFaults(run, ("n2", "rail0", "path mtu"), ("n4", "rail0", "blocked port"), ("n3", "rail1", "no route"))
         self.assertTrue(all(case.get("port_fault") for case in run.cases if case["verdict"] != "pass"), run.out)
 
-    def test_loss_of_one_packet_in_a_hundred(self):
+    def test_address_in_the_wrong_subnet(self):
         self.stage(4, 0)
+        shell("ip address flush rail0; ip address add 10.7.0.3/24 dev rail0; ip route add default via 10.99.255.254", "n3")
+        self.addCleanup(shell, "ip route delete default", "n3")
+        self.assertFaults(self.measure(status=3), ("n3", "rail0", "no route"))
+
+    def test_loss_of_any_packets_or_only_of_full_ones(self):
+        self.stage(4, 0, 1)
         self.drop("n3", "iifname rail0 numgen inc mod 100 == 50")
-        self.assertFaults(self.measure(status=1), ("n3", "rail0", "loss"))
+        self.drop("n2", "iifname rail1 meta length > 8000 numgen inc mod 10 == 5")
+        self.assertFaults(self.measure(status=1), ("n3", "rail0", "loss"), ("n2", "rail1", "loss"))
 
     def test_flap(self):
         self.stage(4, 0)
@@ -149,6 +156,8 @@ class Contracts(Proof):
                          ("n[1-3]", [(["net0"], 1, 1500), (["rail0", "rail1"], 2, 9000)]))
         self.assertIn("3 hosts, 6 ports, each tested both ways", self.measure("--site", "site.yaml", status=0).out)
 
+        self.offline("validate", "site.yaml")
+
         shell("ip link set rail1 mtu 8000", "n2")
         for host, status, words in (("n1", 0, "Verdict: pass"), ("n2", 1, "n2 rail1: its MTU is 8000, and the site file says 9000")):
             done = self.inventory([RIG, "on", host], "--site", "site.yaml")
@@ -157,7 +166,7 @@ class Contracts(Proof):
 
         # Only the order shows what every host lacks.
         shell("ip link set rail1 mtu 9000", "n2")
-        site["hosts"], site["fabrics"][1]["count"] = "n[1-4]", 3
+        site["hosts"], site["fabrics"][1] = "n[1-4]", dict(name="data", devices=["rail0", "rail1", "rail2"])
         run = self.measure("--site", self.write("site.yaml", yaml.safe_dump(site)), status=1)
-        self.assertIn("it has 2 working ports among rail0,rail1, and the site file says 3", run.out)
+        self.assertIn("it has 2 working ports among rail0,rail1,rail2, and the site file says 3", run.out)
         self.assertIn("n4: the site file lists it, but it is not in this job", run.out)

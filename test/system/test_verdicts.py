@@ -1,4 +1,5 @@
 import json
+import platform
 import shlex
 import statistics
 import subprocess
@@ -105,16 +106,67 @@ class Statuses(Test):
         for name, status in (("row 0", 0), ("another", 4)):
             arguments = ["run", self.spec({**PUT, "min": "1 pps"}), "--envelope",
                          self.write("site.yaml", f"version: 1\nlimits: [{{name: {name}, min: 1 pps}}]\n")]
-            self.launch(*arguments, "--resume", str(self.launch(*arguments, status=status).path), status=status)
+            first = self.launch(*arguments, status=status)
+            resumed = self.launch(*arguments, "--resume", self.broken_off(first), status=status)
+            self.assertEqual(resumed.cases[0]["rounds"], first.cases[0]["rounds"])
+
+    def broken_off(self, run):
+        return self.write("broken.json", json.dumps({**run.result, "complete": False}))
+
+    def test_resume_refuses_another_envelope_or_environment(self):
+        envelope = "version: 1\nlimits: [{name: row 0, min: %d pps}]\n"
+        arguments = ["run", self.spec(PUT), "--envelope", self.write("limits.yaml", envelope % 1)]
+        arguments += ["--resume", self.broken_off(self.launch(*arguments))]
+        self.assertIn("UCX_RNDV_THRESH", self.launch(*arguments, env={"UCX_RNDV_THRESH": "8k"}, status=2).err)
+        self.write("limits.yaml", envelope % 2)
+        self.assertIn("an envelope has changed", self.launch(*arguments, status=2).err)
+
+    def test_slip_in_an_entry_is_no_pass(self):
+        row = dict(transport="tcp", metric="bandwidth", size="256KiB", duration="1ms", device="lo")
+        run = self.launch("run", self.spec(row), "--measure-only")
+        part_of_cpu = next(iter(run.result["hosts"].values()))["cpu"][1:4]
+        alias = {"x86_64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}[platform.machine()]
+        for key, status, words in (("tl: tcp", 4, "the row has no tl"), ("size: 256KB", 4, "size is 256 KiB"),
+                                   (f"cpu: '{part_of_cpu}'", 4, "cpu is"), ("device: 'lo:1'", 4, 'device is "lo"'),
+                                   ("metric: rate", 4, 'metric is "bandwidth"'), ("fabric: data", 4, "no --site file"),
+                                   (f"arch: {alias}", 1, "below min"), ("size: 8, optional: true", 0, "it is optional")):
+            with self.subTest(key):
+                self.write("limits.yaml", f"version: 1\nlimits:\n- {{min: 1 B/s}}\n- {{name: row 0, {key}, min: 9 TB/s}}\n")
+                self.assertIn(words, self.offline("check", str(run.path), "--envelope", "limits.yaml", status=status))
+
+    def test_calibrated_path_may_not_change(self):
+        spec = self.spec(dict(transport="ucp", op="tag", tl="auto", metric="latency", duration="1ms"))
+        case = self.launch("run", spec, "--measure-only").cases[0]
+        entry = {**{key: case[key] for key in ("name", "tl", "device")}, "max": "1 s"}
+        self.write("limits.yaml", json.dumps(dict(version=1, source="calibrated from 3 runs", limits=[entry])))
+        self.launch("run", spec, "--envelope", "limits.yaml")
+        run = self.launch("run", spec, "--envelope", "limits.yaml", env={"UCX_TLS": "tcp"}, status=1)
+        self.assertRegex(run.cases[0]["reason"], "the path changed: .* now takes tcp/lo")
 
     def test_too_few_rounds_give_no_verdict(self):
         run = self.launch("run", self.spec({**PUT, "min": "1 pps", "rounds": 2, "budget": "0s"}), status=4)
         self.assertEqual(run.cases[0]["verdict"], "inconclusive")
 
+    def test_failure_on_a_shared_cpu_says_so(self):
+        rival = subprocess.Popen(["taskset", "-c", "0", "sh", "-c", "while :; do :; done"])
+        self.addCleanup(rival.wait)
+        self.addCleanup(rival.kill)
+        spec = self.spec(dict(transport="tcp", metric="bandwidth", size="64KiB", duration="20ms", min="9 TB/s"))
+        run = self.launch("run", spec, launcher=[*mpirun("--bind-to", "none"), "taskset", "-c", "0"], status=1)
+        self.assertEqual(run.cases[0]["reason"].count("was shared: the worker waited"), 1, run.out)
+
     def test_share_of_the_link(self):
         spec = self.spec(dict(transport="tcp", metric="bandwidth", size="64KiB", duration="1ms", min="90% link"))
         self.assertIn("--link-rate", self.launch("run", spec, status=2).err)
         self.assertEqual(self.launch("run", spec, "--link-rate", "80Tb/s", status=1).cases[0]["min"], 9e12)
+
+
+class Sides(Test):
+    def test_variable_that_changes_nothing_is_refused(self):
+        spec = self.spec(dict(transport="ucp", op="tag", tl="posix", metric="latency"))
+        for variable, words in (("UCX_TLS=tcp", "no row heeds UCX_TLS"), ("UCX_RNDV_TRESH=8k", "did you mean UCX_RNDV_THRESH"),
+                                ("ucx_rndv_thresh=8k", "did you mean UCX_RNDV_THRESH")):
+            self.assertIn(words, self.launch("ab", spec, "--b-env", variable, status=2).err)
 
 
 class Launching(Test):

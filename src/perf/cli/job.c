@@ -100,6 +100,13 @@ static bool load_operand(struct job *job, const char *name, bool envelopes_too, 
     struct document doc;
     if (!document_open(&doc, name, envelope ? shipped_envelopes : shipped_suites, "suite", err))
         return false;
+    if (!document_has(&doc, "tests") &&
+        (document_has(&doc, "fabrics") || document_has(&doc, "hosts"))) {
+        document_close(&doc);
+        return envelopes_too
+                   ? site_load(&job->rules.site, name, err)
+                   : fail(err, "%s is a site file, not a spec; pass it with --site", name);
+    }
     if (document_has(&doc, "tests") ||
         !(document_has(&doc, "limits") || document_has(&doc, "base")))
         return spec_read(&job->spec, &doc, &job->selection, err);

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define START_AFRESH "Drop --resume to start afresh"
+
 /* The first key whose value differs, or NULL. A deadline and a budget may change, and release 0.1.0
  * kept no record of a pair file's lines. */
 static const char *first_difference(const json_t *old, const json_t *new)
@@ -52,7 +54,7 @@ bool resume_check(const struct stored *earlier, const struct result *fresh, stru
         err_set(err, "%s has changed since it ran", rules);
     if (!*err->text)
         return true;
-    err_append(err, ". Its command was:%s", or_empty(old->command));
+    err_append(err, ". " START_AFRESH ", or repeat its command:%s", or_empty(old->command));
     return fail_within(err, "cannot resume %s: ", earlier->path);
 }
 
@@ -103,8 +105,10 @@ bool resume_adopt(const struct stored *earlier, struct result *fresh, const stru
 {
     const struct result *old = &earlier->header;
     struct host_list now = fresh->hosts;
-    if (!check_hosts(old->hosts, now, err) || !check_hosts(old->hosts_b, fresh->hosts_b, err))
+    if (!check_hosts(old->hosts, now, err) || !check_hosts(old->hosts_b, fresh->hosts_b, err)) {
+        err_append(err, ". " START_AFRESH);
         return fail_within(err, "cannot resume %s: ", earlier->path);
+    }
     fresh->hosts = (struct host_list){0};
     EACH(host, old->hosts) {
         const size_t number = known_number(cluster->host_numbers, host->name);

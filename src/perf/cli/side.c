@@ -2,6 +2,7 @@
 
 #include "perf/judge/validate.h"
 #include "perf/run/discover.h"
+#include "perf/spec/fields.h"
 
 #include <string.h>
 
@@ -16,6 +17,10 @@ static bool load_worker(struct side *side, unsigned which, const struct options 
         if (!equals || equals == text || !g_utf8_validate(text, -1, NULL))
             return fail(err, "--%s: \"%s\" is not NAME=VALUE", option_names[OPTION_A_ENV + which],
                         text);
+        g_autofree char *upper = g_ascii_strup(text, equals - text);
+        if (g_str_has_prefix(upper, "UCX_") && !g_str_has_prefix(text, "UCX_"))
+            return fail(err, "--%s: UCX reads only names in capitals; did you mean %s?",
+                        option_names[OPTION_A_ENV + which], upper);
         setting_put(&side->worker.env, intern_bytes(text, (size_t)(equals - text)), equals + 1);
     }
     /* The other ranks may start in another directory. */
@@ -105,12 +110,38 @@ static bool heeds(const struct test *test, const char *name)
            (strcmp(name, "UCX_NET_DEVICES") != 0 || !test->device);
 }
 
+/* By what the keys mean, since one side may only spell out a default. A limit changes no figure. */
+static bool key_differs(const struct test *a, const struct test *b, enum key key)
+{
+    static const size_t sizes[] = {
+#define FIELD(key, kind, ...) sizeof(TYPE_##kind),
+#include "perf/spec/fields.def"
+#undef FIELD
+    };
+    const void *ours = (const char *)a + fields[key].offset,
+               *theirs = (const char *)b + fields[key].offset;
+    switch (fields[key].kind) {
+    case KIND_LIMIT: return false;
+    case KIND_MAP: return a->env != b->env && !json_equal(a->env, b->env);
+    case KIND_TEXT:
+    case KIND_GLOBS:
+    case KIND_CPUS: return g_strcmp0(*(const char *const *)ours, *(const char *const *)theirs) != 0;
+    case KIND_SIZES: {
+        const struct list *one = ours, *other = theirs;
+        return one->count != other->count ||
+               memcmp(one->at, other->at, one->count * sizeof *one->at) != 0;
+    }
+    default: return memcmp(ours, theirs, sizes[key]) != 0;
+    }
+}
+
 /* Sets `ignored` to a variable that differs in vain. */
 static bool row_differs(const struct side *const sides[2], size_t number, const char **ignored)
 {
     const struct row *rows[] = {&sides[0]->job.spec.rows[number], &sides[1]->job.spec.rows[number]};
-    bool differs = sides[0]->worker.path != sides[1]->worker.path ||
-                   !json_equal(rows[0]->settings, rows[1]->settings);
+    bool differs = sides[0]->worker.path != sides[1]->worker.path;
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        differs |= key_differs(&rows[0]->test, &rows[1]->test, key);
     for (int side = 0; side < 2; side++)
         EACH(variable, sides[side]->worker.env) {
             if (value_for(sides[0], &rows[0]->test, variable->name) ==

@@ -43,7 +43,8 @@ static bool sets_limits(const struct entry *entry)
     return !entry->exempt && entry->scale == 0;
 }
 
-static bool value_is_slip(enum match key, const char *value, const char *actual)
+static bool value_is_slip(const struct site *site, enum match key, const char *value,
+                          const char *actual)
 {
     g_autofree char *bare = g_strdelimit(g_strdup(or_empty(value)), "*", ' ');
     actual = or_empty(actual);
@@ -51,6 +52,12 @@ static bool value_is_slip(enum match key, const char *value, const char *actual)
         return !list_has(KNOWN_ARCHITECTURES, bare) && !is_glob(or_empty(value));
     if (key == MATCH_CPU)
         return strcasestr(actual, g_strstrip(bare)) != NULL;
+    if (key == MATCH_FABRIC) {
+        EACH(fabric, site->fabrics)
+            if (glob_matches(or_empty(value), fabric->name))
+                return false;
+        return true;
+    }
     return key == MATCH_DEVICE && *actual &&
            (devices_take(actual, bare) || devices_take(bare, actual));
 }
@@ -66,7 +73,7 @@ static bool is_slip_on(const struct review *review, enum match key)
     EACH(size, condition->sizes)
         slip |= fabs((double)*size / (double)facts->size - 1) < 0.1;
     EACH(value, condition->values)
-        slip |= value_is_slip(key, *value, facts->text[key]);
+        slip |= value_is_slip(&review->judge->result->rules.site, key, *value, facts->text[key]);
     return slip || (key == MATCH_TL && !facts->text[key] &&
                     entry_condition(review->entry, MATCH_TRANSPORT));
 }
@@ -124,6 +131,8 @@ static const char *say_misses(const struct review *review)
                                    dimension_name(metric_dimension(facts->metric)));
         else if (key == MATCH_SIZE)
             g_string_append_printf(text, "size is %s", format_size((uint64_t)facts->size).text);
+        else if (key == MATCH_FABRIC && !facts->text[key])
+            g_string_append(text, "no --site file gives its device a fabric");
         else if (facts->text[key])
             g_string_append_printf(text, "%s is \"%s\"", match_names[key], facts->text[key]);
         else

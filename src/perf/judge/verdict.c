@@ -161,8 +161,13 @@ static void check_path(struct outcome *outcome, const struct case_result *c,
 /* A figure may say more about a CPU than about the link. */
 static void mention_cpus(struct err *why, const struct case_result *c, const struct flow *flow)
 {
-    for (unsigned side = 0; side < MIN(flow->ends.count, 2); side++) {
+    const unsigned ends = MIN(flow->ends.count, 2);
+    for (unsigned side = 0; side < ends; side++) {
         const struct end_details *end = &flow->ends.at[side];
+        /* Of two ends on one host, the one that waited longer speaks for both. */
+        if (c->same_host && ends == 2 &&
+            side != (flow->ends.at[1].cpu_wait > flow->ends.at[0].cpu_wait))
+            continue;
         if (end->cpu_wait > SHARED_CPU)
             err_append(why,
                        "; the CPU on %s was shared: the worker waited for it %.0f%% of the time",

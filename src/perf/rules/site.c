@@ -45,6 +45,14 @@ static bool parse_value(struct fabric *fabric, int key, const char *text, struct
     }
 }
 
+/* Ports that are listed by name were each ordered, even if no host has one of them. */
+static int64_t count_named(const char *devices)
+{
+    g_auto(GStrv) names = g_strsplit(devices, ",", -1);
+    const int64_t count = g_strv_length(names);
+    return count > 1 && !is_glob(devices) && !strchr(devices, '!') ? count : 0;
+}
+
 static bool read_fabric(struct fabric *fabric, struct document *doc, yaml_node_t *node,
                         struct err *err)
 {
@@ -55,6 +63,7 @@ static bool read_fabric(struct fabric *fabric, struct document *doc, yaml_node_t
         return fail_at(doc, node, err, "a fabric needs a name and devices");
     if (!(fabric->devices = document_list(doc, values[DEVICES], err)))
         return false;
+    fabric->count = count_named(fabric->devices);
     for (int key = 0; key < FABRIC_KEYS; key++) {
         if (key == DEVICES || !values[key])
             continue;

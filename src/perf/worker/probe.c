@@ -14,10 +14,11 @@
 
 /* Long enough for a lost first packet to be sent again. */
 #define ANSWER_NS (1300 * MS)
-#define SEARCH_NS (500 * MS)
 #define SEGMENT_MAX 65536
-/* So few small packets cannot fill a queue, so whatever is lost was not lost to our own load. */
-#define IN_FLIGHT 8
+#define SMALL_IN_FLIGHT 8
+/* The time that a search for loss may take: in all, and for each packet that was asked for. */
+#define SMALL_SEARCH_NS (500 * MS)
+#define FULL_PACKET_NS (250 * US)
 
 /* Each message is answered with one of the same size. */
 struct message {
@@ -116,14 +117,15 @@ static bool is_unresolved(int fd, const struct probe *probe)
 }
 
 /* A socket that is bound to a device without a route looks for any peer on its own link. */
-static void explain_no_connection(int fd, struct probe *probe)
+static void explain_no_connection(int fd, struct probe *probe, int error)
 {
-    const int error = errno;
     const bool unresolved = is_unresolved(fd, probe);
     const char *peer = probe->peer_address;
     if (error == ENETUNREACH || (!probe->on_link && (unresolved || error == EHOSTUNREACH))) {
         probe->cause = CAUSE_NO_ROUTE;
-        probe->reason = intern_format("no route to %s; check `ip route`, and the routers", peer);
+        probe->reason =
+            intern_format("no route from %s to %s; check the addresses, `ip route` and the routers",
+                          probe->address, peer);
     } else if (unresolved) {
         probe->cause = CAUSE_NO_ANSWER;
         probe->reason = intern_format(
@@ -134,7 +136,7 @@ static void explain_no_connection(int fd, struct probe *probe)
             "blocked port: a connection to %s port %d %s; open the firewall, or give --ports with "
             "ports that it lets through%s",
             peer, (int)probe->port, error == ETIMEDOUT ? "got no answer" : "was refused",
-            probe->on_link ? "" : ". Or there is no route back");
+            probe->on_link ? ". Or a cable leads to another rail" : ". Or there is no route back");
     }
 }
 
@@ -147,31 +149,44 @@ static bool exchange(int fd, const char *token, size_t padding, bool ask_lost, i
     return ok;
 }
 
-/* One full segment alone, since an offload that sends several at once may hide a small MTU. */
-static bool carries_full_packets(int fd, struct probe *probe, const char *token)
+/* The most data that one packet carries. */
+static size_t segment_size(int fd)
 {
     int segment = 0;
     getsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &segment, &(socklen_t){sizeof segment});
-    if (exchange(fd, token, (size_t)CLAMP(segment, 64, SEGMENT_MAX) - sizeof(struct message), false,
-                 &(int64_t){0}))
+    return (size_t)CLAMP(segment, 64, SEGMENT_MAX);
+}
+
+/* One full segment alone, since an offload that sends several at once may hide a small MTU. */
+static bool carries_full_packets(int fd, struct probe *probe, const char *token)
+{
+    const size_t segment = segment_size(fd);
+    if (exchange(fd, token, segment - sizeof(struct message), false, &(int64_t){0}))
         return true;
     probe->cause = CAUSE_PATH_MTU;
-    probe->reason = intern_format("path MTU: small packets get through, but those with %d bytes "
+    probe->reason = intern_format("path MTU: small packets get through, but those with %zu bytes "
                                   "of data do not; check the MTU of the switch ports on the way",
                                   segment);
     return false;
 }
 
-static void search_for_loss(int fd, struct probe *probe, const char *token)
+/* Too few packets are under way to fill a queue, so whatever is lost was not lost to our load. */
+struct search {
+    const char *kind; /* of packets */
+    size_t padding;
+    int64_t in_flight, limit_ns;
+};
+
+static bool loses_none(int fd, struct probe *probe, const char *token, struct search search)
 {
-    struct message message = {0};
-    const int64_t end_ns = now_ns() + SEARCH_NS;
+    struct message message = {.padding = htonl((uint32_t)search.padding)};
+    const int64_t end_ns = now_ns() + search.limit_ns;
     int64_t sent = 0, answered = 0, lost = 0;
     memcpy(message.token, token, MIN(strlen(token), sizeof message.token));
     bool ok = true;
     for (bool more = true; ok && (more || answered < sent);) {
         more = sent < probe->packets && now_ns() < end_ns;
-        if (more && sent - answered < IN_FLIGHT)
+        if (more && sent - answered < search.in_flight)
             ok = (sent++, send_message(fd, &message));
         else if (answered < sent)
             ok = (answered++, receive_message(fd, &message, token));
@@ -179,11 +194,21 @@ static void search_for_loss(int fd, struct probe *probe, const char *token)
     ok = ok && exchange(fd, token, 0, true, &lost);
     lost += socket_retransmits(fd).needed;
     if (ok && lost == 0)
-        return;
+        return true;
     probe->cause = CAUSE_LOSS;
-    probe->reason = intern_format("packet loss: %d of %d small packets were lost on an idle link; "
+    probe->reason = intern_format("packet loss: %d of %d %s packets were lost on an idle link; "
                                   "check the cable, the transceivers and the switch port",
-                                  (int)MAX(lost, 1), (int)(2 * sent));
+                                  (int)MAX(lost, 1), (int)(2 * sent), search.kind);
+    return false;
+}
+
+/* Even a slow link carries many small packets, but bit errors strike mostly the full ones. */
+static void search_for_loss(int fd, struct probe *probe, const char *token)
+{
+    if (loses_none(fd, probe, token, (struct search){"small", 0, SMALL_IN_FLIGHT, SMALL_SEARCH_NS}))
+        loses_none(fd, probe, token,
+                   (struct search){"full", segment_size(fd) - sizeof(struct message), 1,
+                                   probe->packets * FULL_PACKET_NS});
 }
 
 struct errand {
@@ -203,14 +228,18 @@ static void *send_probe(void *arg)
         probe->reason = intern(err.text);
         return NULL;
     }
-    if (!socket_connect(fd, probe->peer_address, (int)probe->port, ANSWER_NS)) {
-        explain_no_connection(fd, probe);
+    if (!probe->on_link && route_is_missing(probe->device, probe->address, probe->peer_address)) {
+        explain_no_connection(fd, probe, ENETUNREACH);
+    } else if (!socket_connect(fd, probe->peer_address, (int)probe->port, ANSWER_NS)) {
+        explain_no_connection(fd, probe, errno);
     } else if (tune(fd), !exchange(fd, errand->token, 0, false, &(int64_t){0})) {
         probe->cause = CAUSE_BLOCKED;
         probe->reason = intern("blocked port: the connection opens, but carries no data");
     } else if (carries_full_packets(fd, probe, errand->token) && probe->packets > 0) {
         search_for_loss(fd, probe, errand->token);
     }
+    /* Otherwise the kernel would go on sending what got no answer, during the timed rows. */
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){true, 0}, sizeof(struct linger));
     close(fd);
     return NULL;
 }
