@@ -1,6 +1,8 @@
 """Time and memory on big results. The fleets are made up by test/synthetic.c."""
 
+import json
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -25,7 +27,7 @@ def in_step(name: str, small: tuple[float, int], large: tuple[float, int]) -> No
 
 def biggest() -> None:
     tenth, whole = fleet(324), fleet(1024)
-    report.bound("1,024 hosts: plan, judge, blame, JSON and HTML", show(whole), "at most 20 s, 1 GiB", whole[0] <= 20 and whole[1] <= 1024 * MIB)
+    report.bound("1,024 hosts: plan, judge, blame, JSON and HTML", show(whole), "at most 4 s, 1 GiB", whole[0] <= 4 and whole[1] <= 1024 * MIB)
     in_step("a tenth of those pairs; all of them", tenth, whole)
     size = Path("1024.html").stat().st_size
     seconds, _ = tools.cost(["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--log-level=3", "--user-data-dir=profile",
@@ -34,12 +36,29 @@ def biggest() -> None:
 
 
 def commands() -> None:
-    fleet(64)
-    fleet(202)
-    for command in (["check", "{}"], ["compare", "{}", "{}"], ["calibrate", "{}", "-o", "out.yaml"],
+    for hosts in (64, 202):
+        fleet(hosts)
+        shutil.copy(f"{hosts}.json", f"{hosts}.json.copy")
+    for command in (["check", "{}"], ["compare", "{}", "{}.copy"], ["calibrate", "{}", "-o", "out.yaml"],
                     ["report", "{}", "--html", "out.html", "--junit", "out.xml", "--csv", "out.csv"]):
         small, large = (tools.cost([tools.PERFTEST, *(word.format(f"{hosts}.json") for word in command)]) for hosts in (64, 202))
         in_step(f"{command[0]}: 4,032 cases; 40,602", small, large)
+
+
+def resume() -> None:
+    """One real case stands for each lap of a long soak that was killed."""
+    laps = 3_500_000
+    Path("soak.yaml").write_text("version: 1\ntests: [{name: a, transport: 'null', metric: rate, duration: 1ms, min: 1 pps}]", encoding="utf-8")
+    header = tools.run("run", "soak.yaml")
+    line = json.dumps({**header.pop("results")[0], "ends": []})
+    with open("soak.json.journal", "w", encoding="utf-8") as journal:
+        print(json.dumps({**header, "complete": False}), file=journal)
+        journal.writelines(f'{line[:-1]}, "lap": {lap}}}\n' for lap in range(laps))
+    cost = tools.cost([*tools.MPIRUN, tools.PERFTEST, "run", "soak.yaml", "--resume", "soak.json"])
+    with open("soak.json", encoding="utf-8") as result:
+        whole = f'"counts": {{"pass": {laps},' in result.read(4096)
+    report.bound(f"resuming a journal of {laps:,} cases", show(cost), "all kept, in at most 30 s", whole and cost[0] <= 30)
+    os.remove("soak.json")
 
 
 def refusals() -> None:
@@ -58,6 +77,6 @@ def refusals() -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for part in (biggest, commands, refusals):
+        for part in (biggest, commands, resume, refusals):
             if report.wanted(part.__name__):
                 part()

@@ -54,9 +54,16 @@ class Formats(Test):
 
     def test_big_run_stays_short_and_names_its_suspect(self):
         done = subprocess.run([BUILD / "test/synthetic", "64", "run", "qualify", "--pairs", "all", "--only", "tcp bw", "--link-rate", "200Gb/s",
-                               "--drain", "drain"], cwd=self.folder, text=True, capture_output=True)
+                               "--drain", "drain", "--json", "run.json"], cwd=self.folder, text=True, capture_output=True)
         self.assertEqual((done.returncode, (self.folder / "drain").read_text()), (1, "n2\n"))
         self.assertLess(len(done.stdout.splitlines()), 60)
+        # Most cases of so big a run are copied from its journal, where `check` writes each anew.
+        self.offline("check", "run.json", "--json", "check.json", status=1)
+        ran, checked = (json.loads((self.folder / name).read_text())["results"] for name in ("run.json", "check.json"))
+        self.assertEqual((len(ran), len(checked)), (64 * 63, 64 * 63))
+        for ours, theirs in zip(ran, checked):
+            self.assertWithin(ours.pop("value"), theirs.pop("value"), 1e-10)
+            self.assertEqual(ours, theirs)
 
 
 class Generated(Test):
@@ -66,6 +73,25 @@ class Generated(Test):
             jsonschema.validate(yaml.safe_load(path.read_text()), schema)
         with self.assertRaises(jsonschema.ValidationError):
             jsonschema.validate({"version": 1, "tests": [{"name": "a", "sise": 8}]}, schema)
+
+    def test_result_schema_takes_every_kind_of_result_and_no_unknown_member(self):
+        schema = jsonschema.Draft7Validator(json.loads((BUILD / "result.schema.json").read_text()))
+        tcp = dict(transport="tcp", metric="bandwidth")
+        spec = self.spec({**tcp, "bidirectional": True}, {**tcp, "metric": "p99", "wait": "sleep"}, {**tcp, "device": "nic9"},
+                         dict(transport="ucp", op="tag", tl="auto", metric="rate", wait="sleep"), dict(transport="file", op="write", dir="."),
+                         dict(transport="memory", op="sum", size="64KiB"), duration="1ms", rounds=1, budget="0s")
+        runs = [self.launch("run", spec, "--measure-only", "--label", "a=b", status=3),
+                self.launch("run", spec, "--only", "row 0", "--pairs", "incast", "--soak", "1s", "--measure-only", launcher=mpirun(ranks=3)),
+                self.launch("ab", spec, "--only", "row [01]", status=4)]
+        self.assertEqual([case["name"] for case in runs[0].cases if case["verdict"] == "error"], ["row 2"])
+        self.offline("compare", str(runs[0].path), str(runs[2].path), "--json", "compare.json", status=3)
+        site = self.write("site.yaml", "version: 1\nhosts: n[1-5]\nfabrics: [{name: a, devices: net0, rate: 200 Gb/s}]")
+        subprocess.run([BUILD / "test/synthetic", "4", "run", "qualify", "--only", "tcp bw", "--site", site, "--envelope", "ethernet", "--topology",
+                        self.write("topology.conf", "SwitchName=s Nodes=n[1-4]"), "--json", "fleet.json"], cwd=self.folder, capture_output=True)
+        for path in [run.path for run in runs] + [self.folder / "compare.json", self.folder / "fleet.json"]:
+            schema.validate(json.loads(path.read_text()))
+        runs[0].cases[0]["flows"][0]["valeu"] = 1
+        self.assertFalse(schema.is_valid(runs[0].result))
 
     def test_completion(self):
         script = f'. {BUILD}/perftest.bash; COMP_WORDS=(perftest ab --tol); COMP_CWORD=2; _perftest perftest --tol ab; echo "${{COMPREPLY[@]}}"'

@@ -1,7 +1,7 @@
 /* The reader and writer of records, against each other and against Jansson. */
 #include "support.h"
 
-#define LIST_MAX 3
+#define LENGTHS 3
 
 static const char *random_text(uint64_t *seed)
 {
@@ -32,7 +32,7 @@ static void fill_list(const struct member *member, struct any_list *list, uint64
 {
     size_t size;
     const struct member element = member_element(member, &size);
-    const size_t count = next_random(seed) % LIST_MAX * (member->kind == MEMBER_POINTS ? 2 : 1);
+    const size_t count = next_random(seed) % LENGTHS * (member->kind == MEMBER_POINTS ? 2 : 1);
     for (; list->count < count; list->count++) {
         list->at = xgrow(list->at, list->count, size);
         char *at = list->at + list->count * size;

@@ -16,9 +16,12 @@ const char *intern_bytes(const char *bytes, size_t length)
         return NULL;
     if (!recent)
         recent = xcalloc(1 << RECENT_BITS, sizeof *recent);
-    uint64_t hash = length;
-    for (size_t i = length - MIN(length, 12); i < length; i++)
-        hash = hash * 31 + (unsigned char)bytes[i];
+    uint64_t hash = 0;
+    if (length >= sizeof hash)
+        memcpy(&hash, bytes + length - sizeof hash, sizeof hash);
+    for (size_t i = 0; length < sizeof hash && i < length; i++)
+        hash = hash << 8 | (unsigned char)bytes[i];
+    hash = (hash ^ hash >> 32) + length;
     struct recent *slot = &recent[hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
     if (slot->length != length || memcmp(slot->name, bytes, length) != 0) {
         g_autofree char *text = g_strndup(bytes, length);

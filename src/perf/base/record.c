@@ -1,8 +1,5 @@
 #include "perf/base/record.h"
 
-#include <math.h>
-#include <string.h>
-
 struct member member_element(const struct member *list, size_t *size)
 {
     static const struct {
@@ -18,34 +15,12 @@ struct member member_element(const struct member *list, size_t *size)
                            .type = list->type};
 }
 
-static bool record_is_empty(const struct record_type *type, const char *record)
+bool record_is_empty(const struct record_type *type, const char *record)
 {
     for (const struct member *member = type->members; member->key; member++)
         if (!member_is_empty(member, record + member->offset))
             return false;
     return true;
-}
-
-bool member_is_empty(const struct member *member, const void *value)
-{
-    switch (member->kind) {
-    case MEMBER_NAME:
-    case MEMBER_TEXT:
-    case MEMBER_JSON: return !*(void *const *)value;
-    case MEMBER_FLAG: return !*(const bool *)value;
-    case MEMBER_INT: return *(const int64_t *)value == 0;
-    case MEMBER_REAL: return *(const double *)value == 0;
-    case MEMBER_FIGURE: return !isfinite(*(const double *)value);
-    case MEMBER_MAYBE_INT:
-    case MEMBER_MAYBE_FLAG: return !((const struct optional *)value)->known;
-    case MEMBER_INTERVAL:
-        return !isfinite(((const struct interval *)value)->low +
-                         ((const struct interval *)value)->high);
-    case MEMBER_CHOICE: return *(const unsigned *)value == 0;
-    case MEMBER_RECORD:
-    case MEMBER_INLINE: return record_is_empty(member->type(), value);
-    default: return ((const struct any_list *)value)->count == 0;
-    }
 }
 
 static void clear_figures(const struct record_type *type, char *record)
@@ -63,7 +38,12 @@ static void clear_figures(const struct record_type *type, char *record)
 
 void record_init(const struct record_type *type, void *record)
 {
-    clear_figures(type, memset(record, 0, type->size));
+    if (g_once_init_enter(type->blank)) {
+        char *blank = xcalloc(1, type->size);
+        clear_figures(type, blank);
+        g_once_init_leave(type->blank, blank);
+    }
+    memcpy(record, *type->blank, type->size);
 }
 
 static void release_members(const struct record_type *type, char *record);

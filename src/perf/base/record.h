@@ -5,6 +5,9 @@
 #include "perf/base/json.h"
 #include "perf/base/list.h"
 
+#include <math.h>
+#include <string.h>
+
 /* A number or flag whose absence differs from 0 or false. */
 struct optional {
     bool known;
@@ -62,6 +65,7 @@ struct record_type {
     const char *name;
     size_t size;
     const struct member *members;
+    void **blank; /* an empty one, made at first need */
 };
 
 /* Makes an empty record. Zeroes do as well for one that holds no figure or interval. */
@@ -92,9 +96,25 @@ struct reader {
 /* Reads an object into an initialised record, to whose lists it adds. Unknown members are passed
  * over. After a failure, the record must still be freed. */
 bool record_read(struct reader *reader, const struct record_type *type, void *record);
+
 /* The next byte that is not blank, or 0 at the end. */
-char reader_peek(struct reader *reader);
-bool reader_take(struct reader *reader, char wanted);
+static inline char reader_peek(struct reader *reader)
+{
+    for (; reader->next < reader->end; reader->next++) {
+        const char byte = *reader->next;
+        if (byte > ' ' || (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t'))
+            return byte ? byte : '?';
+    }
+    return '\0';
+}
+
+static inline bool reader_take(struct reader *reader, char wanted)
+{
+    const bool found = reader_peek(reader) == wanted;
+    reader->next += found;
+    return found;
+}
+
 /* Steps past any value. */
 bool reader_skip(struct reader *reader);
 
@@ -103,6 +123,48 @@ struct any_list {
     char *at;
     size_t count;
 };
-bool member_is_empty(const struct member *member, const void *value);
+bool record_is_empty(const struct record_type *type, const char *record);
+
+static inline bool member_is_empty(const struct member *member, const void *value)
+{
+    switch (member->kind) {
+    case MEMBER_NAME:
+    case MEMBER_TEXT:
+    case MEMBER_JSON: return !*(void *const *)value;
+    case MEMBER_FLAG: return !*(const bool *)value;
+    case MEMBER_INT: return *(const int64_t *)value == 0;
+    case MEMBER_REAL: return *(const double *)value == 0;
+    case MEMBER_FIGURE: return !isfinite(*(const double *)value);
+    case MEMBER_MAYBE_INT:
+    case MEMBER_MAYBE_FLAG: return !((const struct optional *)value)->known;
+    case MEMBER_INTERVAL:
+        return !isfinite(((const struct interval *)value)->low +
+                         ((const struct interval *)value)->high);
+    case MEMBER_CHOICE: return *(const unsigned *)value == 0;
+    case MEMBER_RECORD:
+    case MEMBER_INLINE: return record_is_empty(member->type(), value);
+    default: return ((const struct any_list *)value)->count == 0;
+    }
+}
+
+/* Where text that JSON can hold as it is ends, at the latest at `end`. */
+static inline const char *plain_end(const char *at, const char *end)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    for (uint64_t word; end - at >= 8; at += 8) {
+        memcpy(&word, at, 8);
+        word = GUINT64_FROM_LE(word);
+        /* A byte that borrows sets its top bit. It may also spoil later bytes, but no earlier. */
+        const uint64_t special = (word | (word - ' ' * ones) | ((word ^ '"' * ones) - ones) |
+                                  ((word ^ '\\' * ones) - ones)) &
+                                 0x80 * ones;
+        if (special)
+            return at + __builtin_ctzll(special) / 8;
+    }
+    while (at < end && (signed char)*at >= ' ' && *at != '"' && *at != '\\')
+        at++;
+    return at;
+}
+
 /* What one element of a list is. */
 struct member member_element(const struct member *list, size_t *size);

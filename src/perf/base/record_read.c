@@ -5,30 +5,10 @@
 
 #include "perf/base/text.h"
 
-#include <math.h>
-#include <string.h>
-
 /* What Jansson reads whole. */
 #define VALUE_MAX (256 << 20)
 
-char reader_peek(struct reader *reader)
-{
-    for (; reader->next < reader->end; reader->next++) {
-        const char byte = *reader->next;
-        if (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t')
-            return byte ? byte : '?';
-    }
-    return '\0';
-}
-
-bool reader_take(struct reader *reader, char wanted)
-{
-    const bool found = reader_peek(reader) == wanted;
-    reader->next += found;
-    return found;
-}
-
-static bool take_word(struct reader *reader, const char *word)
+static inline bool take_word(struct reader *reader, const char *word)
 {
     const size_t length = strlen(word), left = (size_t)(reader->end - reader->next);
     if (memcmp(reader->next, word, MIN(length, left)) != 0)
@@ -75,13 +55,11 @@ struct string {
     json_t *holder; /* of one that needed decoding */
 };
 
-static bool take_string(struct reader *reader, struct string *string)
+static inline bool take_string(struct reader *reader, struct string *string)
 {
     if (reader_peek(reader) != '"')
         return false;
-    const char *const start = reader->next + 1, *at = start;
-    while (at < reader->end && (signed char)*at >= ' ' && *at != '"' && *at != '\\')
-        at++;
+    const char *const start = reader->next + 1, *const at = plain_end(start, reader->end);
     if (at < reader->end && *at == '"') {
         *string = (struct string){start, (size_t)(at - start)};
         reader->next = at + 1;
@@ -118,33 +96,45 @@ static bool take_choice(struct reader *reader, const char *const *choices, unsig
     const char *name;
     if (!take_name(reader, &name))
         return false;
+    for (*choice = 0; name && choices[*choice]; ++*choice)
+        if (*choices[*choice] == *name && strcmp(choices[*choice], name) == 0)
+            return true;
     const int index = word_index(choices, or_empty(name));
     *choice = (unsigned)MAX(index, 0);
     return index >= 0;
 }
 
-/* Up to 19 digits without an exponent are converted here, to within a unit in the last place. */
-static bool take_number(struct reader *reader, double *real, int64_t *whole)
+static inline const char *add_digits(const char *at, const char *end, uint64_t *digits)
 {
+    uint64_t sum = *digits;
+    for (; at < end && (unsigned char)(*at - '0') < 10; at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    *digits = sum;
+    return at;
+}
+
+/* Up to 19 digits without an exponent are converted here, to within a unit in the last place. */
+static inline bool take_number(struct reader *reader, double *real, int64_t *whole)
+{
+    static const double scales[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
     const bool negative = reader_peek(reader) == '-';
-    const char *const start = reader->next + negative, *at = start;
     uint64_t digits = 0;
-    double scale = 1;
-    for (; at < reader->end && g_ascii_isdigit(*at); at++)
-        digits = digits * 10 + (uint64_t)(*at - '0');
-    if (at == start)
+    const char *const start = reader->next + negative, *const point =
+                                                           add_digits(start, reader->end, &digits);
+    const char *const at =
+        point < reader->end && *point == '.' ? add_digits(point + 1, reader->end, &digits) : point;
+    if (point == start)
         return false;
-    if (at < reader->end && *at == '.')
-        for (at++; at < reader->end && g_ascii_isdigit(*at); at++, scale *= 10)
-            digits = digits * 10 + (uint64_t)(*at - '0');
     if (at - start > 19 || digits > INT64_MAX || (at < reader->end && (*at | 0x20) == 'e')) {
         json_auto_t *value = take_json(reader);
         *real = json_number_value(value);
         *whole = (int64_t)fmax(fmin(*real, 9e18), -9e18);
         return value != NULL;
     }
+    const double scale = scales[MAX(at - point - 1, 0)];
     reader->next = at;
-    *real = (negative ? -(double)digits : (double)digits) / scale;
+    *real = (double)(int64_t)digits / (negative ? -scale : scale);
     *whole = scale > 1 ? (int64_t)*real : negative ? -(int64_t)digits : (int64_t)digits;
     return true;
 }
@@ -258,12 +248,12 @@ static void step(struct place *place)
 }
 
 /* Searches on from `place`. */
-static bool find_member(struct place *place, struct string key)
+static inline bool find_member(struct place *place, struct string key)
 {
     for (; place->member->key; step(place)) {
         if (place->member->kind == MEMBER_INLINE)
             *place = (struct place){place->member->type()->members, place->member};
-        if (place->member->key_length == key.length &&
+        if (place->member->key_length == key.length && *place->member->key == *key.bytes &&
             memcmp(place->member->key, key.bytes, key.length) == 0)
             return true;
     }

@@ -2,9 +2,6 @@
  * so it gets only the strings that need escapes, and numbers of unusual size. */
 #include "perf/base/record.h"
 
-#include <math.h>
-#include <string.h>
-
 #define DIGITS 12
 
 static inline void append(GString *out, const char *bytes, size_t length)
@@ -27,9 +24,7 @@ static void append_json(GString *out, const json_t *value)
 
 static void append_string(GString *out, const char *text)
 {
-    const char *end = text;
-    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
-        end++;
+    const char *const end = plain_end(text, text + strlen(text));
     if (*end) {
         json_auto_t *string = new_text(text);
         append_json(out, string);
@@ -43,13 +38,19 @@ static void append_string(GString *out, const char *text)
 /* Writes digits / 10^decimals. */
 static void append_decimal(GString *out, uint64_t digits, int decimals)
 {
-    char text[32], *const end = text + sizeof text, *at = end;
+    char text[40], *const end = text + sizeof text, *at = end;
     for (; decimals > 1 && digits % 10 == 0; decimals--)
         digits /= 10;
-    for (int place = 0; digits || place <= decimals; place++, digits /= 10) {
-        if (place == decimals && place > 0)
-            *--at = '.';
-        *--at = (char)('0' + digits % 10);
+    /* Two digits to a division, since each division waits for the one before. */
+    for (; digits || end - at <= decimals; digits /= 100) {
+        *--at = (char)('0' + digits % 100 % 10);
+        *--at = (char)('0' + digits % 100 / 10);
+    }
+    at += *at == '0' && end - at > decimals + 1;
+    if (decimals > 0) {
+        append(out, at, (size_t)(end - decimals - at));
+        at = end - decimals - 1;
+        *at = '.';
     }
     append(out, at, (size_t)(end - at));
 }
@@ -65,6 +66,10 @@ void append_real(GString *out, double number)
 {
     double scale = 10;
     int decimals = 1;
+    if (number == 0) {
+        APPEND_LITERAL(out, "0.0");
+        return;
+    }
     if (!(number >= 1e-9 && number < 1e15)) {
         json_auto_t *value = new_real(number);
         append_json(out, value);
@@ -72,7 +77,7 @@ void append_real(GString *out, double number)
     }
     for (; number * scale < 1e11; decimals++)
         scale *= 10;
-    append_decimal(out, (uint64_t)llround(number * scale), decimals);
+    append_decimal(out, (uint64_t)(int64_t)rint(number * scale), decimals);
 }
 
 static void append_value(GString *out, const struct member *member, const void *value);
@@ -91,7 +96,7 @@ static void append_members(GString *out, const struct member *member, const char
         if (empty && member->presence == IF_SET)
             continue;
         if (!*first)
-            append(out, separator, 2 + (separator[2] != '\0'));
+            separator[2] ? append(out, separator, 3) : append(out, separator, 2);
         *first = false;
         g_string_append_c(out, '"');
         append(out, member->key, member->key_length);

@@ -151,6 +151,8 @@ static void set_against_baseline(const struct comparison *comparison,
         c->slowdown = slowdown.value;
         c->slowdown_interval = (struct interval){slowdown.low, slowdown.high};
     }
+    if (total->rounds.count > 0)
+        judge_compared_runs(c, comparison->gate.tolerance);
 }
 
 /* The first measured result of each case is the form that it takes. */

@@ -23,9 +23,12 @@ static void recount(struct judge *judge)
 static bool take_cases(struct judge *judge, struct stored *cases, bool judging, struct err *err)
 {
     struct result *result = judge->result;
+    cases->judged = result != &cases->header;
     for (struct case_result c; stored_next(cases, &c, err); case_result_clear(&c)) {
+        const enum verdict before = c.total.verdict;
         if (judging)
             judge_case(judge, &c);
+        cases->judged &= c.total.verdict == before;
         judge_add(judge, &c);
     }
     if (result == &cases->header)

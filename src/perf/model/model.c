@@ -51,7 +51,8 @@ const char *const dimension_names[] = {"none", "time", "rate", "bandwidth", "lin
 #define CHOICE(member, type, ...) FIELD(member, CHOICE, __VA_ARGS__, NULL, type##_names)
 #define NESTED(member, kind, type, ...) FIELD(member, kind, __VA_ARGS__, type##_record)
 #define END(name) {0}}; \
-    static const struct record_type type = {#name, sizeof(self), members}; \
+    static void *blank; \
+    static const struct record_type type = {#name, sizeof(self), members, &blank}; \
     return &type; }
 /* clang-format on */
 #include "perf/model/tables.def"

@@ -35,3 +35,6 @@ struct writer {
 
 extern const struct writer json_writer, junit_writer, csv_writer, html_writer, markdown_writer,
     drain_writer;
+
+/* In place of json_writer's `add`, for a case that has been written before. */
+void json_add_text(const struct page *page, const char *text, size_t length);

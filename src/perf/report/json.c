@@ -1,5 +1,6 @@
 /* The result itself, with each case on a line of its own; and the drain list. */
 #include "perf/report/formats.h"
+#include "perf/store/output.h"
 
 static void put_text(const struct page *page)
 {
@@ -15,16 +16,29 @@ static void json_head(const struct page *page)
     put_text(page);
 }
 
+static void start_case(const struct page *page)
+{
+    if (page->text->len >= WRITE_BYTES)
+        put_text(page);
+    g_string_append(page->text, page->cases ? ",\n  " : "\n  ");
+}
+
 static void json_add(const struct page *page, const struct case_result *c)
 {
-    g_string_append(page->text, page->cases ? ",\n  " : "\n  ");
+    start_case(page);
     record_write(page->text, case_result_record(), c, false);
-    put_text(page);
+}
+
+void json_add_text(const struct page *page, const char *text, size_t length)
+{
+    start_case(page);
+    g_string_append_len(page->text, text, (gssize)length);
 }
 
 static void json_tail(const struct page *page)
 {
-    fputs("\n ]}\n", page->out);
+    g_string_append(page->text, "\n ]}\n");
+    put_text(page);
 }
 
 const struct writer json_writer = {"\"tool\": \"" RESULT_TOOL "\"", json_head, json_add, json_tail};

@@ -29,7 +29,7 @@ struct files {
     struct output outputs[FORMAT_COUNT];
     struct page pages[FORMAT_COUNT];
     struct digest digest;
-    bool per_case; /* some file has a line for each */
+    bool per_case; /* some file other than the result has a line for each */
     bool failed;
 };
 
@@ -47,7 +47,7 @@ static void open_files(struct files *files, const char *const *paths, const stru
         }
         *page = (struct page){files->outputs[format].file, result, groups, &files->digest,
                               .text = g_string_new("")};
-        files->per_case |= writers[format]->add != NULL;
+        files->per_case |= format != FORMAT_JSON && writers[format]->add;
         if (writers[format]->head)
             writers[format]->head(page);
     }
@@ -141,13 +141,23 @@ static void add_cases(struct reports *reports, struct files *files, struct judge
                       struct stored *cases, bool judging)
 {
     const bool shows = !reports->silent && !reports->table.out;
+    struct page *json = &files->pages[FORMAT_JSON];
     if (shows)
         table_start(&reports->table, stdout, judge->result, terminal_is_watched());
     for (size_t i = 0; i < judge->verdicts.count; i++) {
         struct case_result c;
-        if (!files->per_case && !(shows && !reports->table.brief) &&
-            !digest_wants(&files->digest, judge->verdicts.at[i]))
+        const bool wanted = files->per_case || (shows && !reports->table.brief) ||
+                            digest_wants(&files->digest, judge->verdicts.at[i]);
+        if (!wanted && !json->out)
             continue;
+        if (!wanted && cases->judged &&
+            !g_hash_table_contains(judge->amendments, GSIZE_TO_POINTER(i))) {
+            size_t length;
+            const char *line = stored_line(cases, i, &length);
+            json_add_text(json, line, length);
+            json->cases++;
+            continue;
+        }
         stored_reread(cases, i, &c);
         if (judging) {
             judge_case(judge, &c);

@@ -26,16 +26,22 @@ static bool cannot_write(const struct journal *journal, struct err *err)
     return fail(err, "cannot write %s: %m", journal->path ? journal->path : "a temporary file");
 }
 
+static bool write_lines(struct journal *journal, struct err *err)
+{
+    const GString *lines = journal->lines;
+    const bool ok = fwrite(lines->str, 1, lines->len, journal->file) == lines->len &&
+                    fflush(journal->file) == 0;
+    g_string_truncate(journal->lines, 0);
+    return ok || cannot_write(journal, err);
+}
+
 static bool add_line(struct journal *journal, const char *before, const struct record_type *type,
                      const void *record, struct err *err)
 {
     const bool published = journal->path && !journal->pending.file;
-    GString *line = g_string_assign(journal->line, before);
-    record_write(line, type, record, false);
-    g_string_append(line, *before ? "}\n" : "\n");
-    return (fwrite(line->str, 1, line->len, journal->file) == line->len &&
-            (!published || fflush(journal->file) == 0)) ||
-           cannot_write(journal, err);
+    record_write(g_string_append(journal->lines, before), type, record, false);
+    g_string_append(journal->lines, *before ? "}\n" : "\n");
+    return (!published && journal->lines->len < WRITE_BYTES) || write_lines(journal, err);
 }
 
 bool journal_open(struct journal *journal, const char *result, const struct result *header,
@@ -43,7 +49,7 @@ bool journal_open(struct journal *journal, const char *result, const struct resu
 {
     *journal = (struct journal){.path = result ? xformat("%s" JOURNAL_SUFFIX, result) : NULL,
                                 .old_fd = -1,
-                                .line = g_string_new("")};
+                                .lines = g_string_new("")};
     if (!result)
         journal->file = tmpfile();
     else if (claim(journal, result, err) && output_open(&journal->pending, journal->path, err))
@@ -57,6 +63,8 @@ bool journal_publish(struct journal *journal, struct err *err)
 {
     if (!journal->pending.file)
         return true;
+    if (!write_lines(journal, err))
+        return false;
     const int fd = fcntl(fileno(journal->file), F_DUPFD_CLOEXEC, 0);
     flock(fd, LOCK_EX | LOCK_NB);
     const bool ok = output_close(&journal->pending, true, err);
@@ -77,9 +85,8 @@ bool journal_add_events(struct journal *journal, const struct events *events, st
 
 bool journal_sync(struct journal *journal, struct err *err)
 {
-    return (fflush(journal->file) == 0 &&
-            (!journal->path || fdatasync(journal_fd(journal)) == 0)) ||
-           cannot_write(journal, err);
+    return write_lines(journal, err) &&
+           (!journal->path || fdatasync(journal_fd(journal)) == 0 || cannot_write(journal, err));
 }
 
 void journal_close(struct journal *journal, bool stored)
@@ -96,8 +103,8 @@ void journal_close(struct journal *journal, bool stored)
         fclose(journal->file);
     if (journal->path && journal->old_fd >= 0)
         close(journal->old_fd);
-    if (journal->line)
-        g_string_free(journal->line, true);
+    if (journal->lines)
+        g_string_free(journal->lines, true);
     free(journal->path);
     *journal = (struct journal){0};
 }

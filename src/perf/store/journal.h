@@ -14,7 +14,7 @@ struct journal {
     char *path;            /* NULL for one without a name */
     struct output pending; /* until it is published */
     int old_fd;            /* locks the journal that this one is to replace */
-    GString *line;
+    GString *lines;        /* not yet written */
 };
 
 /* With a NULL `result`, the journal has no name. Otherwise an earlier journal stays as it is until

@@ -5,6 +5,9 @@
 
 #include <stdio.h>
 
+/* What a writer of many lines gathers for each system call. */
+#define WRITE_BYTES (256 << 10)
+
 struct output {
     FILE *file;
     char *path, *temporary;

@@ -262,6 +262,14 @@ void stored_reread(struct stored *stored, size_t number, struct case_result *c)
         c);
 }
 
+const char *stored_line(struct stored *stored, size_t number, size_t *length)
+{
+    const char *line = stored->bytes + stored->offsets.at[number];
+    release_behind(stored, (size_t)stored->offsets.at[number]);
+    *length = (size_t)((const char *)rawmemchr(line, '\n') - line);
+    return line;
+}
+
 bool stored_is_complete(const struct stored *stored)
 {
     return !stored->journal && stored->header.complete &&

@@ -7,6 +7,7 @@ struct stored {
     char *path;           /* of the file that is really read */
     struct result header; /* every member but "results" */
     bool journal;
+    bool judged;         /* each case stands there as the judge would leave it */
     bool failed;         /* a case was unreadable */
     struct ints offsets; /* of the cases read so far */
 
@@ -25,6 +26,8 @@ bool stored_open_fd(struct stored *stored, const char *name, int fd, struct err 
 bool stored_next(struct stored *stored, struct case_result *c, struct err *err);
 /* A case that stored_next() has given before. */
 void stored_reread(struct stored *stored, size_t number, struct case_result *c);
+/* The text of such a case in a journal. */
+const char *stored_line(struct stored *stored, size_t number, size_t *length);
 
 /* After the last case: whether the run ended, and all its cases were there. */
 bool stored_is_complete(const struct stored *stored);
