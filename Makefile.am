@@ -337,6 +337,7 @@ test_sim_sim_SOURCES = \
 	test/sim/flows.c \
 	test/sim/host.c \
 	test/sim/sim.c test/sim/sim.h \
+	test/sim/site.c \
 	test/sim/state.h \
 	test/sim/traffic.c
 test_sim_sim_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)

@@ -49,10 +49,9 @@ static double luck(struct sim *sim)
 static void add_pipe(struct burst *burst, struct stream *stream, uintptr_t key, double capacity)
 {
     const size_t number = number_of(burst->numbers, (void *)key);
-    if (number == burst->pipes.count)
+    if (number >= burst->pipes.count)
         *PUSH(burst->pipes) = (struct pipe){capacity};
-    else
-        burst->contended = true;
+    burst->contended |= ++burst->pipes.at[number].users > 1;
     stream->pipes[stream->pipe_count++] = number;
     stream->limit = fmin(stream->limit, capacity);
 }
@@ -271,9 +270,6 @@ void sim_run_bursts(struct sim *sim)
                 add_stream(&burst, (int)*rank, (size_t)(end - own->ends.at));
         }
     }
-    EACH(stream, burst.streams)
-        for (size_t i = 0; i < stream->pipe_count; i++)
-            burst.pipes.at[stream->pipes[i]].users++;
     flow(&burst);
     EACH(stream, burst.streams) {
         time_stream(sim, stream, replies);

@@ -10,7 +10,7 @@
 #define GAPS_SAID 2
 
 /* What a group shows of one host, as a sender or as a receiver. */
-enum proof { PROOF_NONE, PROOF_TRIED, PROOF_MEASURED, PROOF_EXCUSED, PROOF_JUDGED };
+enum proof { PROOF_NONE, PROOF_TRIED, PROOF_MEASURED, PROOF_EXCUSED, PROOF_CLOSE, PROOF_JUDGED };
 
 struct assessment {
     const struct judge *judge;
@@ -55,7 +55,7 @@ static enum proof proof_of(const struct sample *sample)
     case VERDICT_PASS:
     case VERDICT_FAIL: return PROOF_JUDGED;
     case VERDICT_UNJUDGED: return sample->excused ? PROOF_EXCUSED : PROOF_MEASURED;
-    case VERDICT_INCONCLUSIVE: return PROOF_MEASURED;
+    case VERDICT_INCONCLUSIVE: return PROOF_CLOSE;
     default: return PROOF_TRIED;
     }
 }
@@ -143,7 +143,9 @@ static bool cover_way(struct assessment *at, const struct rail *rail, struct gap
                                     .what = rail->name,
                                     .reason = intern("it was measured, but no limit applies")});
     } else {
-        gap.reason = intern("no limit decided it; give --link-rate, --site or --envelope");
+        gap.reason = intern(proof.best == PROOF_CLOSE
+                                ? "its figure is too close to its limit to call"
+                                : "no limit decided it; give --link-rate, --site or --envelope");
         coverage_miss(at->coverage, gap);
     }
     return false;
@@ -161,7 +163,13 @@ static void cover_rail(struct assessment *at, const struct rail *rail,
                       : users < 2 && !rail->owed       ? "no other host has it"
                       : !gather_rail(at, rail, proofs) ? "no host can run the rows on it"
                                                        : NULL;
-    if (why && (rail->owed || (users > 0 && rail->rows.count > 0)))
+    const struct fabric *fabric = site_rail_fabric(&at->result->rules.site, rail);
+    if (why && g_str_has_prefix(why, WAIVED_BY_SITE) && users > 0 && !(fabric && fabric->untested))
+        miss_undone(
+            at, (struct gap){NULL, rail->name, rail->name,
+                             intern("the run's own site file left it out, and this one does not")});
+    else if (why &&
+             (rail->owed || (users > 0 && rail->rows.count > 0) || (users > 1 && rail->waived)))
         coverage_waive(at->coverage, (struct gap){NULL, rail->name, rail->name, intern(why)});
     for (size_t host = 0; !why && host < at->hosts; host++) {
         const char *name = at->result->hosts.at[host].name;
@@ -218,12 +226,16 @@ static bool is_narrowed(const struct rules *rules)
 
 static void cover_contract(struct assessment *at, const struct fabric *fabric, const char *what)
 {
+    /* The site file's own rates come before --link-rate. */
+    const bool displaced = !fabric && g_hash_table_size(at->judge->limits.bound_fabrics) > 0;
     const struct gap gap = {
         .what = what,
-        .reason = intern("no bandwidth between hosts, at 64 KiB or more, was held to it")};
+        .reason = intern(
+            displaced ? "the site file gives every tested network another rate; change it there"
+                      : "no bandwidth between hosts, at 64 KiB or more, was held to it")};
     if (g_hash_table_contains(at->judge->limits.bound_fabrics, fabric))
         coverage_meet(at->coverage);
-    else if (is_narrowed(&at->result->rules) || is_comparison(at->result))
+    else if (!displaced && (is_narrowed(&at->result->rules) || is_comparison(at->result)))
         coverage_waive(at->coverage, gap);
     else
         coverage_miss(at->coverage, gap);
@@ -245,13 +257,13 @@ static void cover_site(struct assessment *at)
 {
     const struct rules *rules = &at->result->rules;
     const struct names missing = site_missing_hosts(&rules->site, at->result->hosts);
-    bool rated = false;
+    bool restated = false;
     EACH(name, missing)
         miss_undone(at, (struct gap){*name, NULL, *name,
                                      intern("the site file lists it, but it is not in this job")});
     free(missing.at);
     EACH(fabric, rules->site.fabrics) {
-        rated |= fabric->rate > 0;
+        restated |= fabric->rate == rules->link_rate;
         if (fabric->untested || is_left_out(at->result, fabric))
             continue;
         if (fabric->rate > 0)
@@ -262,7 +274,7 @@ static void cover_site(struct assessment *at)
                                (struct gap){.what = intern_format("the MTU of %s", fabric->name),
                                             .reason = intern("the kernel does not show it")});
     }
-    if (rules->link_rate > 0 && !rated)
+    if (rules->link_rate > 0 && !restated)
         cover_contract(at, NULL, intern("--link-rate"));
 }
 

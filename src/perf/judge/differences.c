@@ -80,7 +80,7 @@ static void hold(struct holders *holders, const char *name, const char *host)
 {
     holders->numbers = holders->numbers ? holders->numbers : g_hash_table_new(NULL, NULL);
     const size_t index = number_of(holders->numbers, name);
-    if (index == holders->of.count)
+    if (index >= holders->of.count)
         *PUSH(holders->of) = (struct holding){name};
     *PUSH(holders->of.at[index].hosts) = host;
 }

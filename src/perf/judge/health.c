@@ -15,7 +15,10 @@ static const struct counter_meaning {
     const char *name;
     enum cause cause;
     int64_t maximum;
-} meanings[] = {{"went_down", CAUSE_FLAP},
+    const char *event; /* for a change that we count ourselves */
+} meanings[] = {{"went_down", CAUSE_FLAP, .event = "the link went down"},
+                {"rate_fell", CAUSE_RATE, .event = "the link trained again, at a lower rate"},
+                {"mtu_fell", CAUSE_MTU, .event = "its MTU fell during the run"},
 #define COUNTER(kind, folder, name, cause, maximum) {name, CAUSE_##cause, maximum},
 #include "perf/model/counters.def"
 #undef COUNTER
@@ -205,7 +208,7 @@ static struct counter_rise_list sum_rises(struct counter_rise_list rises)
             hash_mix(hash_mix(hash_mix(0, (uintptr_t)rise->host), (uintptr_t)rise->device),
                      (uintptr_t)rise->counter);
         const size_t number = number_of(numbers, AS_KEY(key));
-        if (number == sums.count)
+        if (number >= sums.count)
             *PUSH(sums) = *rise;
         else
             sums.at[number].rise += rise->rise;
@@ -252,9 +255,9 @@ static void check_counters(const struct result *result, struct port_fault_list *
         if (cause == CAUSE_NONE || (cause == CAUSE_LOSS && congested) ||
             !g_hash_table_add(named, AS_KEY(key)))
             continue;
-        const char *what = meaning == meanings ? "the link went down"
-                                               : intern_format("%s: %s rose by %lld", words[cause],
-                                                               sum->counter, (long long)sum->rise);
+        const char *what = meaning->event ? meaning->event
+                                          : intern_format("%s: %s rose by %lld", words[cause],
+                                                          sum->counter, (long long)sum->rise);
         *PUSH(*faults) = (struct port_fault){
             cause,
             sum->host,

@@ -84,11 +84,15 @@ static void name_fault(struct naming *naming, const struct port_fault *fault)
     const struct company company = company_of(result->summary.faults, fault);
     if (!fault->host ||
         (2 * company.hosts > result->hosts.count && result->hosts.count > 1 && !fault->packets)) {
+        const char *rail = or_empty(fault->rail);
         names_add(&result->summary.findings,
-                  intern_format("%s has the same fault (%s) on most hosts, so none is drained: "
-                                "check what they share, or leave it out with --set 'device=!%s'",
-                                or_empty(fault->rail), cause_names[fault->cause],
-                                or_empty(fault->rail)));
+                  intern_format(
+                      "%s has the same fault (%s) on most hosts, so none is drained: check %s",
+                      rail, cause_names[fault->cause],
+                      fault->cause == CAUSE_PORT_COUNT
+                          ? "them against the site file"
+                          : intern_format(
+                                "what they share, or leave it out with --set 'device=!%s'", rail)));
         return;
     }
     if (fault->packets && 2 * fault->packets < 3 * company.most) {

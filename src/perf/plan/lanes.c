@@ -104,7 +104,7 @@ static void add_rail(struct search *search, size_t number, const struct site *si
         return;
     const char *why = check_wanted(search, ports, &named);
     if (fabric && fabric->untested)
-        rail->waived = intern_format("the site file says not to test %s", fabric->name);
+        rail->waived = intern_format(WAIVED_BY_SITE "%s", fabric->name);
     else if (why && rail->owed && !rail->waived && could_run_on(test, rail->kind))
         rail->waived = intern_format("left out by %s", why);
     if (why || (fabric && fabric->untested) || (!rail->owed && rail->waived && !named && !fabric))

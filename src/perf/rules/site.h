@@ -5,6 +5,9 @@
 
 #include <stdio.h>
 
+/* How the reason starts, for a rail that the file keeps out of a run. */
+#define WAIVED_BY_SITE "the site file says not to test "
+
 bool site_load(struct site *site, const char *path, struct err *err);
 
 /* The first fabric that takes a device, or NULL. */

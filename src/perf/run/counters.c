@@ -53,15 +53,21 @@ void counters_free(struct counter_watch *watch)
     free(watch->devices.at);
 }
 
-/* A port that has vanished, or is down without having counted that, has changed its state once. */
+/* A port may vanish, go down or change without counting that itself. */
 static void compare(struct device *last, struct device_list now, const char *host,
                     struct counter_rise_list *rises)
 {
     const struct device *port = host_port(&(struct host){.ports = now}, last->device);
-    if (port_works(last) && !port_works(port))
-        *PUSH(*rises) =
-            (struct counter_rise){host, last->device, intern("went_down"), 1, timestamp()};
+    const char *event = !port_works(last)                   ? NULL
+                        : !port_works(port)                 ? "went_down"
+                        : port->link_rate < last->link_rate ? "rate_fell"
+                        : port->mtu < last->mtu             ? "mtu_fell"
+                                                            : NULL;
+    if (event)
+        *PUSH(*rises) = (struct counter_rise){host, last->device, intern(event), 1, timestamp()};
     last->state = port ? port->state : PORT_DOWN;
+    last->link_rate = port ? port->link_rate : 0;
+    last->mtu = port ? port->mtu : 0;
     for (size_t i = 0; port && i < port->counters.count; i++)
         EACH(before, last->counters) {
             const struct counter *after = &port->counters.at[i];

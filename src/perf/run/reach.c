@@ -116,7 +116,7 @@ static struct attempt *want(struct check *check, size_t rail, size_t from, size_
         return NULL;
     const size_t number = number_of(
         check->numbers, GSIZE_TO_POINTER((size_t)(caller - check->ports) * check->hosts + to));
-    if (number == check->attempts.count)
+    if (number >= check->attempts.count)
         *PUSH(check->attempts) = fresh;
     check->attempts.at[number].pending = true;
     return &check->attempts.at[number];
