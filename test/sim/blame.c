@@ -139,6 +139,16 @@ Test(blame, an_address_that_two_hosts_have_drains_neither)
     sim_free(sim);
 }
 
+Test(blame, containers_with_one_name_are_tested_apart)
+{
+    struct sim *sim = ip_fleet(4, 1);
+    sim->hosts.at[2].name = sim->hosts.at[1].name;
+    set_share(port_of(sim, 3, 0), 0.5);
+    assert_exit(sim, STATUS_FAILED, QUALIFY " --only 'tcp*'");
+    assert_named(sim, "n2#2", "n2#2");
+    sim_free(sim);
+}
+
 Test(blame, a_contract_that_nobody_meets_drains_nobody)
 {
     struct sim *sim = ip_fleet(6, 1);

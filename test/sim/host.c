@@ -17,6 +17,7 @@ static void describe(const struct sim_host *host, struct reply *reply)
                              host->name,
                              .cache_bytes = 64 << 20,
                              .memory_bytes = INT64_C(256) << 30};
+    description->network = intern_format("%p", (const void *)host);
     EACH(setting, host->env)
         *PUSH(description->host.env) = *setting;
     for (int64_t i = 0; i < 2 * host->cpus; i++)

@@ -72,3 +72,51 @@ Test(site, a_rail_with_one_address_on_all_hosts_is_said_to_be_left_out)
     assert_says(sim, "waived: rail1");
     sim_free(sim);
 }
+
+Test(site, a_rail_that_was_ordered_is_not_waived_because_no_row_can_run_on_it)
+{
+    struct sim *sim = ip_fleet(2, 2);
+    port_of(sim, 1, 1)->device.addresses.at[0] = intern("fd00::1/64");
+    port_of(sim, 2, 1)->device.addresses.at[0] = intern("fd00::2/64");
+    const char *both = site(sim, "{name: data, devices: 'rail*', count: 2, rate: 200Gb/s}");
+    assert_exit(sim, STATUS_OK, "run qualify --site %s", both);
+    assert_exit(sim, STATUS_ERROR, "run qualify --site %s --set family=ipv4", both);
+    sim_free(sim);
+}
+
+Test(site, only_leaving_out_its_rows_waives_a_contract)
+{
+    struct sim *sim = ip_fleet(2, 1);
+    assert_exit(sim, STATUS_OK, QUALIFY " --only 'tcp*latency'");
+    port_of(sim, 1, 0)->device.beside_rdma = port_of(sim, 2, 0)->device.beside_rdma = true;
+    assert_exit(sim, STATUS_UNDECIDED, QUALIFY " --only 'tcp bw'");
+    sim_free(sim);
+}
+
+Test(site, a_port_that_changed_before_the_run_was_resumed_fails)
+{
+    struct sim *sim = ip_fleet(4, 2);
+    const char *path = scratch_path("run.json");
+    sim->interrupt_ns = SECOND;
+    assert_exit(sim, STATUS_ERROR, QUALIFY " --json %s", path);
+    sim->interrupt_ns = 0;
+    port_of(sim, 2, 0)->device.mtu = 1500;
+    assert_exit(sim, STATUS_FAILED, QUALIFY " --resume %s", path);
+    assert_named(sim, "n2 rail0", "n2");
+    sim_free(sim);
+}
+
+static void start_losing(struct sim *sim, const struct sim_host *host,
+                         const struct request *request)
+{
+    port_of(sim, 2, 0)->loss = 0.01;
+}
+
+Test(site, loss_that_starts_during_a_soak_fails)
+{
+    struct sim *sim = ip_fleet(4, 1);
+    sim->on_open = start_losing;
+    assert_exit(sim, STATUS_FAILED, QUALIFY " --only 'tcp bw' --soak 10s");
+    assert_named(sim, "n2", "n2");
+    sim_free(sim);
+}

@@ -9,8 +9,10 @@ static bool take_rules(struct result *result, const struct options *options, str
 {
     struct rules *rules = &result->rules;
     rules->limits_in_cases &= !rules->measure_only && !option_value(options, OPTION_ENVELOPE);
-    if (!result->complete)
-        g_clear_pointer(&result->options, json_decref);
+    if (!result->complete) {
+        json_decref(result->options);
+        result->options = NULL;
+    }
     return rules_take_options(rules, options, err);
 }
 

@@ -192,7 +192,8 @@ static void make_header(struct comparison *comparison)
     rules_clear(&result->rules);
     events_clear(&result->events);
     rail_list_clear(&result->rails);
-    g_clear_pointer(&result->options, json_decref);
+    json_decref(result->options);
+    result->options = NULL;
     free(result->changes.at);
     result->changes = differences_between(readers[OLD].header.hosts, result->hosts);
     EACH(change, comparison->spec_changes)

@@ -203,13 +203,31 @@ static void explain_break(struct run *run)
     add_events(run, &events);
 }
 
+static void check_reach(struct run *run, struct events *events)
+{
+    struct request model = run->schedule.model;
+    model.worker = run->a.worker;
+    if (run->a.cluster.hosts.count > 1)
+        reach_check(run->fleet, &run->a.plan, model,
+                    !run->result.rules.measure_only && !run->comparing, &events->unreachable);
+}
+
+/* A port may start to lose packets hours into a soak, and a stream hides that. */
+static bool check_reach_again(struct run *run)
+{
+    struct events events = {0};
+    if (run->soak_ns > 0)
+        check_reach(run, &events);
+    return add_events(run, &events) && !fleet_is_broken(run->fleet);
+}
+
 static bool measure(struct run *run)
 {
     run->counters = counters_watch(&run->a.cluster, &run->result);
     if (fleet_is_broken(run->fleet) || !run_laps(run))
         return false;
     run->schedule.finished = on_retested;
-    return retest_suspects(&run->schedule) && read_counters(run, true);
+    return retest_suspects(&run->schedule) && check_reach_again(run) && read_counters(run, true);
 }
 
 static enum status conclude(struct run *run)
@@ -236,16 +254,6 @@ static enum status conclude(struct run *run)
     return status;
 }
 
-static void check_reach(struct run *run)
-{
-    struct request model = run->schedule.model;
-    model.worker = run->a.worker;
-    if (run->a.cluster.hosts.count > 1)
-        reach_check(run->fleet, &run->a.plan, model,
-                    !run->result.rules.measure_only && !run->comparing,
-                    &run->result.events.unreachable);
-}
-
 static enum status execute(struct run *run)
 {
     const bool dry = option_value(run->options, OPTION_DRY_RUN);
@@ -257,7 +265,7 @@ static enum status execute(struct run *run)
     if (!run_take_inventory(run))
         return complain(&run->err, STATUS_USAGE);
     if (!dry)
-        check_reach(run);
+        check_reach(run, &run->result.events);
     if (!run_make_plan(run) || !start_journal(run, dry))
         return complain(&run->err, STATUS_USAGE);
     const double expected_s =

@@ -8,6 +8,7 @@
 
 #define GAPS_MAX 1000
 #define GAPS_SAID 2
+#define CONTRACT_SIZE_MIN (64 << 10)
 
 /* What a group shows of one host, as a sender or as a receiver. */
 enum proof { PROOF_NONE, PROOF_TRIED, PROOF_MEASURED, PROOF_EXCUSED, PROOF_CLOSE, PROOF_JUDGED };
@@ -151,6 +152,17 @@ static bool cover_way(struct assessment *at, const struct rail *rail, struct gap
     return false;
 }
 
+/* What the site file orders, only the user can leave out. The file that `check` is given may not be
+ * the run's. */
+static bool is_still_owed(const struct rail *rail, const struct fabric *fabric, const char *why)
+{
+    if (fabric && fabric->untested)
+        return false;
+    return g_str_has_prefix(why, WAIVED_BY_SITE) ||
+           (fabric &&
+            (rail->rows.count > 0 ? rail->owed : rail->waived && !rail->owed && !fabric->count));
+}
+
 static void cover_rail(struct assessment *at, const struct rail *rail,
                        const struct device *const *ports)
 {
@@ -164,10 +176,12 @@ static void cover_rail(struct assessment *at, const struct rail *rail,
                       : !gather_rail(at, rail, proofs) ? "no host can run the rows on it"
                                                        : NULL;
     const struct fabric *fabric = site_rail_fabric(&at->result->rules.site, rail);
-    if (why && g_str_has_prefix(why, WAIVED_BY_SITE) && users > 0 && !(fabric && fabric->untested))
-        miss_undone(
-            at, (struct gap){NULL, rail->name, rail->name,
-                             intern("the run's own site file left it out, and this one does not")});
+    if (why && users > 0 && is_still_owed(rail, fabric, why))
+        miss_undone(at, (struct gap){
+                            NULL, rail->name, rail->name,
+                            intern_format(
+                                "it was not measured, since %s%s",
+                                g_str_has_prefix(why, WAIVED_BY_SITE) ? "at the time " : "", why)});
     else if (why &&
              (rail->owed || (users > 0 && rail->rows.count > 0) || (users > 1 && rail->waived)))
         coverage_waive(at->coverage, (struct gap){NULL, rail->name, rail->name, intern(why)});
@@ -219,13 +233,24 @@ static void cover_own_row(struct assessment *at, const struct group *group)
     }
 }
 
-static bool is_narrowed(const struct rules *rules)
+/* Whether the user's options have left no row that a contract could bind. */
+static bool is_narrowed(const struct assessment *at, bool some_bound)
 {
+    const struct rules *rules = &at->result->rules;
+    for (size_t i = 0; !some_bound && i < at->judge->spec.count; i++) {
+        const struct test *test = &at->judge->spec.rows[i].test;
+        for (unsigned size = 0;
+             test->ends == 2 && test->metric == METRIC_BANDWIDTH && size < test->size.count; size++)
+            if (test->size.at[size] >= CONTRACT_SIZE_MIN)
+                return false;
+    }
     return rules->rows_left_out.count > 0 || names_have(rules->narrowed, intern("size"));
 }
 
 static void cover_contract(struct assessment *at, const struct fabric *fabric, const char *what)
 {
+    /* Once some network is held to its rate, the rows that are left may just not be for another. */
+    const bool narrowed = is_narrowed(at, g_hash_table_size(at->judge->limits.bound_fabrics) > 0);
     /* The site file's own rates come before --link-rate. */
     const bool displaced = !fabric && g_hash_table_size(at->judge->limits.bound_fabrics) > 0;
     const struct gap gap = {
@@ -235,7 +260,7 @@ static void cover_contract(struct assessment *at, const struct fabric *fabric, c
                       : "no bandwidth between hosts, at 64 KiB or more, was held to it")};
     if (g_hash_table_contains(at->judge->limits.bound_fabrics, fabric))
         coverage_meet(at->coverage);
-    else if (!displaced && (is_narrowed(&at->result->rules) || is_comparison(at->result)))
+    else if (!displaced && (narrowed || is_comparison(at->result)))
         coverage_waive(at->coverage, gap);
     else
         coverage_miss(at->coverage, gap);

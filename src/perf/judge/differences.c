@@ -90,7 +90,8 @@ static void holders_free(struct holders *holders)
     EACH(holding, holders->of)
         free(holding->hosts.at);
     free(holders->of.at);
-    g_clear_pointer(&holders->numbers, g_hash_table_unref);
+    if (holders->numbers)
+        g_hash_table_unref(holders->numbers);
 }
 
 static const char *shown(struct setting_list traits, const char *trait)

@@ -8,13 +8,16 @@ static struct ints copy_every(struct ints from, size_t stride)
     return copy;
 }
 
-/* Machines that have one name, as in a fresh image, are told apart by a number. */
-static const char *unique_name(const struct cluster *cluster, const char *name, size_t machine)
+/* Hosts that have one name, as in a fresh image, are told apart by a number. */
+static const char *unique_name(const struct cluster *cluster, const char *name, size_t machine,
+                               const char *network)
 {
     const char *unique = name;
     for (int twin = 2;; twin++) {
         const size_t known = known_number(cluster->host_numbers, unique);
-        if (known == SIZE_MAX || cluster->ranks.at[first_rank(cluster, known)].machine == machine)
+        const struct rank *first =
+            known == SIZE_MAX ? NULL : &cluster->ranks.at[first_rank(cluster, known)];
+        if (!first || (first->machine == machine && first->network == network))
             return unique;
         unique = intern_format("%s#%d", or_empty(name), twin);
     }
@@ -29,7 +32,7 @@ void cluster_add(struct cluster *cluster, const struct description *description)
     const size_t machine =
         number_of(cluster->machine_numbers,
                   description->boot_id ? description->boot_id : description->host.name);
-    const char *name = unique_name(cluster, description->host.name, machine);
+    const char *name = unique_name(cluster, description->host.name, machine, description->network);
     const size_t number = number_of(cluster->host_numbers, name);
     if (number == cluster->hosts.count) {
         record_copy(host_record(), PUSH(cluster->hosts), &description->host);
@@ -40,9 +43,12 @@ void cluster_add(struct cluster *cluster, const struct description *description)
     *PUSH(cluster->hosts.at[number].binding) = (struct binding){
         intern_format("%zu", cluster->ranks.count), copy_every(description->cpus, 2)};
     *PUSH(*ranks) = (int64_t)cluster->ranks.count;
-    *PUSH(cluster->ranks) =
-        (struct rank){number, ranks->count - 1, machine, copy_every(description->cpus, 1),
-                      copy_every(description->host_cpus, 1)};
+    *PUSH(cluster->ranks) = (struct rank){number,
+                                          ranks->count - 1,
+                                          machine,
+                                          copy_every(description->cpus, 1),
+                                          copy_every(description->host_cpus, 1),
+                                          description->network};
     cluster->most_cache_bytes = MAX(cluster->most_cache_bytes, description->cache_bytes);
     if (!cluster->least_memory_bytes || description->memory_bytes < cluster->least_memory_bytes)
         cluster->least_memory_bytes = description->memory_bytes;
@@ -62,8 +68,10 @@ void cluster_free(struct cluster *cluster)
     free(cluster->host_ranks.at);
     host_list_clear(&cluster->hosts);
     setting_list_clear(&cluster->unknown_names);
-    g_clear_pointer(&cluster->host_numbers, g_hash_table_unref);
-    g_clear_pointer(&cluster->machine_numbers, g_hash_table_unref);
+    if (cluster->host_numbers) {
+        g_hash_table_unref(cluster->host_numbers);
+        g_hash_table_unref(cluster->machine_numbers);
+    }
     *cluster = (struct cluster){0};
 }
 

@@ -8,6 +8,7 @@ struct rank {
     size_t slot;                 /* its place among its host's ranks */
     size_t machine;              /* hosts under one kernel, such as containers, share CPUs */
     struct ints cpus, host_cpus; /* as in struct description */
+    const char *network;         /* likewise */
 };
 
 struct cluster {

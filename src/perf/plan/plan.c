@@ -266,9 +266,10 @@ struct planned_case plan_counterpart(const struct plan *plan, const struct plann
 const struct path *case_obstacle(const struct planned_case *planned)
 {
     const struct path *worst = NULL;
-    EACH(connection, planned->connections)
-        if (connection->path.obstacle && (!worst || connection->path.fatal))
-            worst = &connection->path;
+    for (size_t i = 0; i < planned->connections.count; i++) {
+        const struct path *path = &planned->connections.at[i].path;
+        worst = path->obstacle && (!worst || path->fatal) ? path : worst;
+    }
     return worst;
 }
 

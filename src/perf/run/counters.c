@@ -11,6 +11,10 @@ static void rewind_counters(struct device *port, const struct host *host,
                             const struct result *result)
 {
     const struct device *first = host_port(host, port->device);
+    if (first) {
+        port->link_rate = first->link_rate;
+        port->mtu = first->mtu;
+    }
     for (size_t i = 0; first && i < first->counters.count; i++)
         EACH(counter, port->counters) {
             int64_t last = first->counters.at[i].value;

@@ -110,6 +110,8 @@ bool host_describe(const struct request *request, struct reply *reply, struct er
     *description = (struct description){{intern(system.nodename), intern(system.machine),
                                          .kernel = intern(system.release), .ucx = ucx_describe()},
                                         intern(sysfs_line("/proc/sys/kernel/random/boot_id").text)};
+    g_autofree char *network = g_file_read_link("/proc/self/ns/net", NULL);
+    description->network = intern(network);
     describe_settings(description, request->names);
     const bool loaded = hwloc_topology_load(topology) == 0;
     if (loaded)
