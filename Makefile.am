@@ -144,6 +144,7 @@ libmeasure_a_SOURCES = \
 	src/host/buffer.c src/host/buffer.h \
 	src/host/capacity.c src/host/capacity.h \
 	src/host/device.c src/host/device.h \
+	src/host/pci.c src/host/pci.h \
 	src/host/socket.c src/host/socket.h \
 	src/io/blocks.c src/io/blocks.h \
 	src/io/blocks_open.c \
@@ -336,6 +337,7 @@ test_sim_sim_SOURCES = \
 	test/sim/expect.c test/sim/expect.h \
 	test/sim/flows.c \
 	test/sim/host.c \
+	test/sim/models.c \
 	test/sim/sim.c test/sim/sim.h \
 	test/sim/site.c \
 	test/sim/state.h \

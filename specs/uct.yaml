@@ -12,7 +12,8 @@ tests:
   - {name: put rate,             op: put,   pattern: stream,   metric: rate}
   - {name: put bcopy bw,         op: put,   pattern: stream,   metric: bandwidth, layout: bcopy, size: 2048}
   - {name: put zcopy bw,         op: put,   pattern: stream,   metric: bandwidth, layout: zcopy, size: 2048, window: 32}
-  - {name: get latency,          op: get,   pattern: stream,   metric: latency,   layout: zcopy}
+  # Mellanox adapters take a zcopy get only above 64 bytes.
+  - {name: get latency,          op: get,   pattern: stream,   metric: latency,   layout: zcopy, size: 128}
   - {name: atomic add latency,   op: add,   pattern: pingpong, metric: latency}
   - {name: atomic add rate,      op: add,   pattern: stream,   metric: rate}
   - {name: atomic fadd latency,  op: fadd,  pattern: stream,   metric: latency}

@@ -12,3 +12,5 @@ limits:
       - {tl: "ud_*", judge: false}
       - {tl: ["rc_*", "dc_*", srd], op: [get, stream], judge: false}
       - {tl: ["rc_*", "dc_*", srd], layout: [iov, bcopy], judge: false}
+      # A GPU's way to its port may be narrower than the link.
+      - {name: gpu bw, min: 25% link}

@@ -21,7 +21,7 @@ limits:
     tl: [cma, knem]
     limits:
       - {name: put zcopy bw, size: 2048, min: 350 MB/s, max: 1 TB/s}
-      - {name: get latency,  size: 8,    min: 5 ns,     max: 6 us}
+      - {name: get latency,  size: 8..128, min: 5 ns,     max: 6 us}
 
   - transport: ucp
     device: "memory*"

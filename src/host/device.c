@@ -1,7 +1,9 @@
 #include "host/device.h"
 
+#include "host/pci.h"
 #include "perf/base/subnet.h"
 #include "perf/base/sysfs.h"
+#include "perf/model/rails.h"
 
 #include <arpa/inet.h>
 #include <glob.h>
@@ -14,12 +16,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define NET "/sys/class/net/"
-#define RDMA "/sys/class/infiniband/"
+/* Each starts the arguments of a function like printf. */
+#define NET(format) "%s/class/net/" format, sysfs_root
+#define RDMA(format) "%s/class/infiniband/" format, sysfs_root
 #define IPV4_SETTINGS "/proc/sys/net/ipv4/conf/"
 #define VMWARE "0x15ad"
 #define IFF_CARRIER (IFF_RUNNING | 1 << 16) /* the second is the kernel's IFF_LOWER_UP */
-#define GIDS_MAX 16
+#define GIDS_MAX 256
 
 /* Link-local IPv6 addresses are left out: every interface shares their subnet. */
 static const char *format_address(const struct ifaddrs *entry)
@@ -57,20 +60,46 @@ static bool has_strict_arp(const char *name)
            *sysfs_line(IPV4_SETTINGS "%s/arp_filter", name).text > '0';
 }
 
-/* By default, Linux answers ARP for any of its addresses on every interface that hears the call. */
-static bool has_arp_flux(const struct device *device, const struct ifaddrs *all)
+/* The other interfaces that are up on one of a device's subnets. The caller frees the list. */
+static struct names neighbours(const struct device *device, const struct ifaddrs *all,
+                               bool only_ipv4)
 {
+    struct names names = {0};
     for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
         const struct subnet other = subnet_parse(format_address(entry));
         EACH(address, device->addresses) {
             const struct subnet own = subnet_parse(*address);
-            if (own.family == AF_INET && other.prefix > 0 && entry->ifa_flags & IFF_UP &&
-                strcmp(entry->ifa_name, device->device) != 0 && subnet_is_shared(&own, &other) &&
-                !has_strict_arp("all") && !has_strict_arp(entry->ifa_name))
-                return true;
+            if ((own.family == AF_INET || !only_ipv4) && other.prefix > 0 &&
+                entry->ifa_flags & IFF_UP && strcmp(entry->ifa_name, device->device) != 0 &&
+                subnet_is_shared(&own, &other))
+                names_add(&names, intern(entry->ifa_name));
         }
     }
-    return false;
+    return names;
+}
+
+/* By default, Linux answers ARP for any of its addresses on every interface that hears the call. */
+static bool has_arp_flux(const struct device *device, const struct ifaddrs *all)
+{
+    const struct names others = neighbours(device, all, true);
+    bool flux = false;
+    EACH(other, others)
+        flux |= !has_strict_arp("all") && !has_strict_arp(*other);
+    free(others.at);
+    return flux;
+}
+
+bool device_shares_subnet(const char *name)
+{
+    struct ifaddrs *all = NULL;
+    struct device device = {.device = name};
+    getifaddrs(&all);
+    add_addresses(&device, name, all);
+    const struct names others = neighbours(&device, all, false);
+    free(others.at);
+    device_clear(&device);
+    freeifaddrs(all);
+    return others.count > 0;
 }
 
 /* `folder` is a PCI device's, or a link to it. */
@@ -81,6 +110,7 @@ static void add_locality(struct device *device, const char *folder)
     device->local_cpus = intern(sysfs_line("%s/local_cpulist", folder).text);
     if (*node.text && *node.text != '-')
         device->numa_node = some(strtol(node.text, NULL, 10));
+    device->pci = pci_path(folder);
     if (*width.text)
         device->pcie =
             intern_format("%s x%s", sysfs_line("%s/current_link_speed", folder).text, width.text);
@@ -88,14 +118,14 @@ static void add_locality(struct device *device, const char *folder)
 
 void device_add_pci(struct device *device, const char *address)
 {
-    g_autofree char *folder = xformat("/sys/bus/pci/devices/%s", address);
+    g_autofree char *folder = xformat("%s/bus/pci/devices/%s", sysfs_root, address);
     add_locality(device, folder);
 }
 
 /* A hypervisor's devices state a rate too, but are not held to it. */
 static void add_hardware(struct device *device, const char *class, const char *name)
 {
-    g_autofree char *folder = xformat("%s%s/device", class, name);
+    g_autofree char *folder = xformat("%s/class/%s/%s/device", sysfs_root, class, name);
     add_locality(device, folder);
     device->virtual = !device->pcie || strstr(sysfs_line("%s/vendor", folder).text, VMWARE);
 }
@@ -120,6 +150,28 @@ static int64_t positive(struct line line, double factor)
     return (int64_t)MAX(strtod(line.text, NULL) * factor, 0);
 }
 
+/* A connection stays on one member of a bond, so a member's rate is what it can be held to. The
+ * bond may lie under a VLAN. */
+static void add_members(struct device *device, const char *interface)
+{
+    g_autofree char *pattern = xformat(NET("%s{,/lower_*}/bonding/slaves"), interface);
+    glob_t found = {0};
+    glob(pattern, GLOB_BRACE, NULL, &found);
+    struct line members = found.gl_pathc ? sysfs_line("%s", found.gl_pathv[0]) : (struct line){""};
+    int64_t slowest = 0;
+    globfree(&found);
+    for (char *rest, *name = strtok_r(members.text, " ", &rest); name;
+         name = strtok_r(NULL, " ", &rest)) {
+        const int64_t rate = positive(sysfs_line(NET("%s/speed"), name), 1e6 / 8);
+        device->members++;
+        if (strcmp(sysfs_line(NET("%s/bonding_slave/mii_status"), name).text, "up") != 0)
+            *PUSH(device->members_down) = intern(name);
+        else if (rate > 0 && (!slowest || rate < slowest))
+            slowest = rate;
+    }
+    device->link_rate = slowest ? slowest : device->link_rate;
+}
+
 static void describe_interface(struct device *device, const struct ifaddrs *all)
 {
     const char *name = device->device;
@@ -130,13 +182,14 @@ static void describe_interface(struct device *device, const struct ifaddrs *all)
                                                : PORT_UP;
     device->loopback = flags & IFF_LOOPBACK;
     device->arp_flux = has_arp_flux(device, all);
-    device->beside_rdma = sysfs_exists(RDMA "*");
-    device->link_rate = positive(sysfs_line(NET "%s/speed", name), 1e6 / 8);
-    device->mtu = positive(sysfs_line(NET "%s/mtu", name), 1);
-    device->bridge = sysfs_exists(NET "%s/bridge", name) &&
-                     !sysfs_exists(NET "%s/lower_*/device", name) &&
-                     !sysfs_exists(NET "%s/lower_*/lower_*/device", name);
-    add_hardware(device, NET, name);
+    device->beside_rdma = sysfs_exists(RDMA("*"));
+    device->link_rate = positive(sysfs_line(NET("%s/speed"), name), 1e6 / 8);
+    device->mtu = positive(sysfs_line(NET("%s/mtu"), name), 1);
+    device->bridge = sysfs_exists(NET("%s/bridge"), name) &&
+                     !sysfs_exists(NET("%s/lower_*/device"), name) &&
+                     !sysfs_exists(NET("%s/lower_*/lower_*/device"), name);
+    add_hardware(device, "net", name);
+    add_members(device, name);
     add_firmware(device);
 }
 
@@ -145,38 +198,63 @@ static char *port_folder(const struct device *device)
 {
     const char *name = device->device, *colon = strrchr(name, ':');
     if (device->kind == DEVICE_IP)
-        return xformat(NET "%s", name);
-    return xformat(RDMA "%.*s/ports/%s", (int)strcspn(name, ":"), name, colon ? colon + 1 : "1");
+        return xformat(NET("%s"), name);
+    return xformat(RDMA("%.*s/ports/%s"), (int)strcspn(name, ":"), name, colon ? colon + 1 : "1");
 }
 
-/* An idle virtual function shows its parent's link, and a state of DOWN. */
-static enum port_state rdma_state(const char *folder, const char *card)
+/* An idle virtual function shows its parent's link. It is not active or, on Ethernet, has no
+ * address. */
+static enum port_state rdma_state(const struct device *device, const char *folder, const char *card)
 {
-    const struct line state = sysfs_line("%s/state", folder);
-    if (strstr(state.text, "ACTIVE"))
-        return PORT_UP;
-    const bool idle = strstr(state.text, "DOWN") && sysfs_exists(RDMA "%s/device/physfn", card);
-    return !idle && strstr(sysfs_line("%s/phys_state", folder).text, "LinkUp") ? PORT_INACTIVE
-                                                                               : PORT_DOWN;
+    const bool function = sysfs_exists(RDMA("%s/device/physfn"), card);
+    if (strstr(sysfs_line("%s/state", folder).text, "ACTIVE"))
+        return function && device->link_layer == intern("Ethernet") && !device->addresses.count
+                   ? PORT_NO_ADDRESS
+                   : PORT_UP;
+    return !function && strstr(sysfs_line("%s/phys_state", folder).text, "LinkUp") ? PORT_INACTIVE
+                                                                                   : PORT_DOWN;
+}
+
+/* The interface of a RoCE port's first GID that has an address, or else of its first GID. A VLAN's
+ * GIDs come after its parent's, and a container sees only its own. */
+static void add_interface(struct device *device, const char *folder, const struct ifaddrs *all)
+{
+    struct line chosen = {""};
+    for (int gid = 0; gid < GIDS_MAX && !device->addresses.count; gid++) {
+        const struct line interface = sysfs_line("%s/gid_attrs/ndevs/%d", folder, gid);
+        add_addresses(device, interface.text, all);
+        if (!*chosen.text || device->addresses.count)
+            chosen = interface;
+    }
+    if (!*chosen.text)
+        return;
+    device->mtu = positive(sysfs_line(NET("%s/mtu"), chosen.text), 1);
+    add_members(device, chosen.text);
+}
+
+static const char *foreign_kind(const char *card)
+{
+    const struct line type = sysfs_line(RDMA("%s/node_type"), card);
+    return intern(strstr(type.text, "RNIC")       ? "an iWARP port"
+                  : strstr(type.text, "usNIC")    ? "a usNIC port"
+                  : g_str_has_prefix(card, "smi") ? "a port for subnet management"
+                                                  : NULL);
 }
 
 static void describe_rdma_port(struct device *device, const struct ifaddrs *all)
 {
     g_autofree char *card = g_strndup(device->device, strcspn(device->device, ":"));
     g_autofree char *folder = port_folder(device);
-    struct line interface = {""};
     device->link_layer = intern(sysfs_line("%s/link_layer", folder).text);
-    for (int gid = 0; device->link_layer != intern("InfiniBand") && gid < GIDS_MAX; gid++)
-        if (*(interface = sysfs_line("%s/gid_attrs/ndevs/%d", folder, gid)).text)
-            break;
-    if (*interface.text) {
-        add_addresses(device, interface.text, all);
-        device->mtu = positive(sysfs_line(NET "%s/mtu", interface.text), 1);
-    }
-    device->state = rdma_state(folder, card);
-    device->firmware = intern(sysfs_line(RDMA "%s/fw_ver", card).text);
     device->link_rate = positive(sysfs_line("%s/rate", folder), 1e9 / 8);
-    add_hardware(device, RDMA, card);
+    if (device->link_layer == intern("InfiniBand"))
+        device->lid = strtol(sysfs_line("%s/lid", folder).text, NULL, 0);
+    else
+        add_interface(device, folder, all);
+    device->state = rdma_state(device, folder, card);
+    device->foreign = foreign_kind(card);
+    device->firmware = intern(sysfs_line(RDMA("%s/fw_ver"), card).text);
+    add_hardware(device, "infiniband", card);
 }
 
 static struct device describe(const char *name, enum device_kind kind, const struct ifaddrs *all)
@@ -221,17 +299,35 @@ static void add_counters(struct device *port)
     }
 }
 
-static struct names rdma_port_names(void)
+static const char *card_path(const char *port)
 {
-    struct names names = {0};
-    glob_t ports = {0};
-    glob(RDMA "*/ports/*", 0, NULL, &ports);
-    for (size_t i = 0; i < ports.gl_pathc; i++) {
-        const char *card = ports.gl_pathv[i] + strlen(RDMA);
-        *PUSH(names) = intern_format("%.*s:%s", (int)strcspn(card, "/"), card, basename(card));
+    g_autofree char *folder = xformat(RDMA("%.*s/device"), (int)strcspn(port, ":"), port);
+    return pci_path(folder);
+}
+
+static int by_slot(const void *a, const void *b)
+{
+    const struct setting *one = a, *other = b;
+    const int order = strcmp(or_empty(one->value), or_empty(other->value));
+    return order ? order : strverscmp(one->name, other->name);
+}
+
+/* Each port's name and PCI path, in the order of the slots: names may differ from host to host. */
+static struct setting_list rdma_ports(void)
+{
+    g_autofree char *pattern = xformat(RDMA("*/ports/*"));
+    struct setting_list ports = {0};
+    glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *card = found.gl_pathv[i] + strlen(pattern) - strlen("*/ports/*");
+        const char *name = intern_format("%.*s:%s", (int)strcspn(card, "/"), card, basename(card));
+        *PUSH(ports) = (struct setting){name, card_path(name)};
     }
-    globfree(&ports);
-    return names;
+    globfree(&found);
+    if (ports.count > 0)
+        qsort(ports.at, ports.count, sizeof *ports.at, by_slot);
+    return ports;
 }
 
 bool device_list_ports(struct device_list *ports, struct names only, struct err *err)
@@ -239,17 +335,20 @@ bool device_list_ports(struct device_list *ports, struct names only, struct err 
     struct ifaddrs *all;
     if (getifaddrs(&all) != 0)
         return fail(err, "cannot list the network interfaces: %m");
-    struct names names = rdma_port_names();
-    const size_t rdma_count = names.count;
+    struct setting_list rdma = rdma_ports();
+    struct names names = {0};
+    EACH(port, rdma)
+        *PUSH(names) = port->name;
     for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
         names_add(&names, intern(entry->ifa_name));
     for (size_t i = 0; i < names.count; i++) {
         if (only.count > 0 && !names_have(only, names.at[i]))
             continue;
         struct device *port = PUSH(*ports);
-        *port = describe(names.at[i], i < rdma_count ? DEVICE_RDMA : DEVICE_IP, all);
+        *port = describe(names.at[i], i < rdma.count ? DEVICE_RDMA : DEVICE_IP, all);
         add_counters(port);
     }
+    free(rdma.at);
     free(names.at);
     freeifaddrs(all);
     return true;
@@ -276,24 +375,50 @@ bool device_list_interfaces(struct device_list *devices, struct err *err)
     return true;
 }
 
-void device_add_unusable_ports(struct device_list *devices)
+static void add_unusable_port(struct device_list *devices, const char *name)
 {
-    const struct names names = rdma_port_names();
-    EACH(name, names) {
-        if (is_listed(*devices, *name))
+    struct device port = device_describe(name, DEVICE_RDMA);
+    port.fault =
+        intern_format("%s is cabled, but %s", name,
+                      port.state == PORT_UP ? "UCX cannot use it; check the verbs provider, "
+                                              "/dev/infiniband and `ulimit -l`"
+                                            : "not active; check the subnet manager");
+    if (port_is_in_use(&port) && !port.foreign)
+        *PUSH(*devices) = port;
+    else
+        device_clear(&port);
+}
+
+/* Ports of one rate share the GPUs out, so that a storage port takes none from a rail. */
+static void add_gpus(struct device_list *devices)
+{
+    const struct names gpus = pci_gpus();
+    EACH(device, *devices) {
+        struct names ports = {0};
+        if (device->kind != DEVICE_RDMA || gpus.count == 0)
             continue;
-        struct device port = device_describe(*name, DEVICE_RDMA);
-        port.fault =
-            intern_format("%s is cabled, but %s", *name,
-                          port.state == PORT_UP ? "UCX cannot use it; check the verbs provider, "
-                                                  "/dev/infiniband and `ulimit -l`"
-                                                : "not active; check the subnet manager");
-        if (port.state == PORT_DOWN)
-            device_clear(&port);
-        else
-            *PUSH(*devices) = port;
+        if (device > devices->at && device[-1].device == device->device) {
+            device->gpu = device[-1].gpu;
+            continue;
+        }
+        EACH(other, *devices)
+            if (other->kind == DEVICE_RDMA && other->link_rate == device->link_rate &&
+                port_is_in_use(other))
+                names_add(&ports, other->pci);
+        device->gpu = pci_address(pci_partner(device->pci, ports, gpus));
+        free(ports.at);
     }
-    free(names.at);
+    free(gpus.at);
+}
+
+void device_complete_ucx_list(struct device_list *devices)
+{
+    const struct setting_list ports = rdma_ports();
+    EACH(port, ports)
+        if (!is_listed(*devices, port->name))
+            add_unusable_port(devices, port->name);
+    free(ports.at);
+    add_gpus(devices);
 }
 
 bool device_exists(const char *name)
@@ -301,5 +426,5 @@ bool device_exists(const char *name)
     const int card = (int)strcspn(name, ":");
     return if_nametoindex(name) != 0 ||
            (card > 0 &&
-            sysfs_exists(RDMA "%.*s/ports/%s", card, name, name[card] ? name + card + 1 : "*"));
+            sysfs_exists(RDMA("%.*s/ports/%s"), card, name, name[card] ? name + card + 1 : "*"));
 }

@@ -16,8 +16,11 @@ bool device_list_ports(struct device_list *ports, struct names only, struct err 
 /* Appends each interface that is up and has an address. */
 bool device_list_interfaces(struct device_list *devices, struct err *err);
 
-/* Appends, with a fault, each cabled RDMA port that `devices` lacks. */
-void device_add_unusable_ports(struct device_list *devices);
+/* Appends, with a fault, each cabled RDMA port that UCX did not list, and gives each its GPU. */
+void device_complete_ucx_list(struct device_list *devices);
+
+/* Whether another interface is up on a subnet of this one. */
+bool device_shares_subnet(const char *name);
 
 /* Whether an interface, or an RDMA device or port, has this name. */
 bool device_exists(const char *name);

@@ -2,6 +2,7 @@
 #include "mem/cuda.h"
 
 #include "host/device.h"
+#include "host/pci.h"
 #include "mem/gpu.h"
 #include "perf/base/alloc.h"
 #include "perf/base/text.h"
@@ -87,6 +88,27 @@ static void cuda_discover(struct device_list *devices)
         device_add_pci(device, address);
         free(address);
     }
+}
+
+/* The job may have been given only some of the GPUs, which CUDA then numbers from 0. */
+int cuda_nearest(const struct device *port)
+{
+    struct device_list gpus = {0};
+    struct names paths = {0};
+    int number = 0;
+    if (!port->gpu)
+        return number;
+    cuda_discover(&gpus);
+    EACH(gpu, gpus)
+        names_add(&paths, gpu->pci);
+    const char *best = pci_partner(port->pci, (struct names){0}, paths);
+    EACH(path, paths)
+        best = pci_address(*path) == port->gpu ? *path : best;
+    EACH(gpu, gpus)
+        number = best && gpu->pci == best ? (int)gpu->number : number;
+    free(paths.at);
+    device_list_clear(&gpus);
+    return number;
 }
 
 static bool cuda_open(struct gpu_link *gpu)

@@ -4,6 +4,7 @@
 
 #include "host/buffer.h"
 #include "mem/cuda_module.h"
+#include "perf/model/model.h"
 
 struct twin {
     const struct cuda_module *cuda; /* NULL until it is open */
@@ -11,6 +12,9 @@ struct twin {
     char *mapped;                   /* the host's side, as a kernel reaches it */
     char *device;
 };
+
+/* The number of the GPU that goes with a port; 0 if none does. */
+int cuda_nearest(const struct device *port);
 
 /* Selects the GPU for this thread. NULL, as unable, where there is no module, driver or GPU. */
 const struct cuda_module *cuda_select(int device, struct err *err);

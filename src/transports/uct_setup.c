@@ -157,11 +157,13 @@ static bool publish_addresses(struct uct_link *uct, json_t *address)
     if (!publish(address, "device", uct_iface_get_device_address(uct->iface, bytes), bytes,
                  attr->device_addr_len, err))
         return false;
-    if (!connects_to_ep(uct)) {
-        bytes = xcalloc(attr->iface_addr_len, 1);
-        return publish(address, "iface", uct_iface_get_address(uct->iface, bytes), bytes,
-                       attr->iface_addr_len, err);
-    }
+    bytes = xcalloc(attr->iface_addr_len, 1);
+    if (!publish(address, "iface",
+                 attr->iface_addr_len ? uct_iface_get_address(uct->iface, bytes) : UCS_OK, bytes,
+                 attr->iface_addr_len, err))
+        return false;
+    if (!connects_to_ep(uct))
+        return true;
     const uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE, .iface = uct->iface};
     if (!ucx_check(uct_ep_create(&params, &uct->ep), "cannot make an endpoint", err))
         return false;
@@ -199,15 +201,22 @@ bool uct_link_connect(struct link *link, const json_t *address)
 {
     struct uct_link *uct = uct_of(link);
     void *device = get_bytes(address, "device");
-    void *peer = get_bytes(address, connects_to_ep(uct) ? "ep" : "iface");
+    void *iface = get_bytes(address, "iface");
+    void *ep = get_bytes(address, "ep");
     void *key = get_bytes(address, "rkey");
     const uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE |
                                                   UCT_EP_PARAM_FIELD_DEV_ADDR |
                                                   UCT_EP_PARAM_FIELD_IFACE_ADDR,
                                     .iface = uct->iface,
                                     .dev_addr = device,
-                                    .iface_addr = peer};
-    bool ok = ucx_check(connects_to_ep(uct) ? uct_ep_connect_to_ep(uct->ep, device, peer)
+                                    .iface_addr = iface};
+    /* UCT takes it on trust that the two are of one kind and on one subnet. */
+    bool ok = (uct_iface_is_reachable(uct->iface, device, iface) ||
+               fail(link->err,
+                    "UCX cannot reach the peer from %s: their link layers, subnets, partitions or "
+                    "RoCE versions differ",
+                    uct->resource.desc.dev_name)) &&
+              ucx_check(connects_to_ep(uct) ? uct_ep_connect_to_ep(uct->ep, device, ep)
                                             : uct_ep_create(&params, &uct->ep),
                         "cannot connect", link->err);
     if (ok && json_object_get(address, "rkey")) {
@@ -220,7 +229,8 @@ bool uct_link_connect(struct link *link, const json_t *address)
     uct->peer_memory = (uint64_t)get_int(address, "memory");
     link->details.connect = intern(connects_to_ep(uct) ? "ep" : "iface");
     free(device);
-    free(peer);
+    free(iface);
+    free(ep);
     free(key);
     return ok;
 }

@@ -142,7 +142,7 @@ bool ucx_discover(struct device_list *devices, struct err *err)
 {
     if (!check_version(err) || !walk(NULL, list_resource, devices, err))
         return false;
-    device_add_unusable_ports(devices);
+    device_complete_ucx_list(devices);
     return true;
 }
 

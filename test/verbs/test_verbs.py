@@ -12,8 +12,7 @@ class Verbs(Test):
         skipped = {tl: {case["name"]: case["reason"] for case in run.cases if case["tl"] == tl and not case["value"]}
                    for tl in ("rc_verbs", "ud_verbs")}
         self.assertEqual(len(run.cases), 34)
-        self.assertEqual(set(skipped["rc_verbs"]), {"get latency", "atomic swap latency"})
-        self.assertRegex(skipped["rc_verbs"]["get latency"], "get_zcopy takes at least")
+        self.assertEqual(set(skipped["rc_verbs"]), {"atomic swap latency"})
         self.assertEqual(skipped["rc_verbs"]["atomic swap latency"], "no 64-bit atomic_swap")
         for name, reason in skipped["ud_verbs"].items():
             self.assertRegex(reason, "no put_|no get_|atomic_|segments", name)
@@ -43,7 +42,7 @@ class Verbs(Test):
         for case in self.launch("run", spec, launcher=launcher, status=3).cases:
             self.assertError(case, "ulimit -l")
 
-    def test_known_delay(self):
+    def add_cabled_devices(self):
         shell("""ip link add far1 type veth peer name far2
             for i in 1 2; do
                 for conf in all far$i; do echo 0 >/proc/sys/net/ipv4/conf/$conf/rp_filter; done
@@ -53,6 +52,30 @@ class Verbs(Test):
                 rdma link add rxe$i type rxe netdev far$i
             done""")
         self.addCleanup(shell, "rdma link delete rxe1; rdma link delete rxe2; ip link delete far1")
+
+    def test_hosts_with_two_devices(self):
+        """Each host sees rxe0, and one more under a name of its own."""
+        def qualify(second, status):
+            script = f"""rank=$OMPI_COMM_WORLD_RANK; echo n$rank >/proc/sys/kernel/hostname
+                own=rxe1; [ $rank = 0 ] || own={second}
+                cards=$(realpath /sys/class/infiniband/rxe0 /sys/class/infiniband/$own)
+                mount -t tmpfs cards /sys/class/infiniband; ln -s $cards /sys/class/infiniband; exec "$@" """
+            rows = [dict(name="bw", op="put", size="64KiB", metric="bandwidth", min="1 B/s")]
+            return self.launch("run", self.spec(*rows, transport="uct", tl="rdma", iterations=5, rounds=1), status=status,
+                               launcher=[*mpirun(), "unshare", "--uts", "--mount", "sh", "-ec", script, "sh"])
+
+        self.add_cabled_devices()
+        run = qualify("rxe2", 0)
+        self.assertMeasured(run.cases)
+        self.assertEqual({(case["device"], case["peer_device"]) for case in run.cases}, {("rxe1:1", "rxe2:1"), ("rxe2:1", "rxe1:1")})
+        shell("ip link add loose up type dummy; ip address add 10.95.0.3/24 dev loose; rdma link add rxe3 type rxe netdev loose; ip link set loose down")
+        self.addCleanup(shell, "rdma link delete rxe3; ip link delete loose")
+        run = qualify("rxe3", 3)
+        self.assertEqual([(fault["host"], fault["device"], fault["cause"]) for fault in run.result["faults"]], [("n1", "rxe3:1", "down")])
+        self.assertEqual(run.result["drain"], ["n1"])
+
+    def test_known_delay(self):
+        self.add_cabled_devices()
         row = dict(transport="uct", op="am", tl="rc_verbs", device="rxe1:1", peer_device="rxe2:1", metric="latency", warmup=2)
         for delay, iterations in ((0.05, 3), (0.005, 1)):
             shell(f"for i in 1 2; do tc qdisc replace dev far$i root netem delay {delay * 1e3:g}ms; done")

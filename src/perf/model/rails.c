@@ -1,6 +1,7 @@
 #include "perf/model/rails.h"
 
 #include "perf/base/subnet.h"
+#include "perf/base/text.h"
 #include "perf/model/case.h"
 
 #include <string.h>
@@ -10,6 +11,9 @@ struct port {
     size_t host;
     struct port *rail, *next; /* the first port of its rail, and the next */
     size_t members;           /* of a first port */
+    uint64_t build;           /* the same on hosts whose RDMA ports have the same names */
+    uint64_t place;           /* its number among its host's ports of one link layer, and theirs */
+    bool slower;              /* than another RDMA port of its host */
 };
 
 struct ports {
@@ -42,7 +46,9 @@ static bool join(const struct ports *ports, struct port *a, struct port *b)
     return true;
 }
 
-enum likeness { SUBNET_AND_NAME, SUBNET, NAME, ORDER };
+/* From the surest sign that two ports belong together to the weakest. RDMA devices are numbered as
+ * they are found, so a name means the same only on hosts that have the same names. */
+enum likeness { BUILD, SLOT, PLACE, NAME, ORDER };
 
 /* Puts a port on the first rail that has the same key and no port of its host yet. */
 static void join_by_key(const struct ports *ports, GHashTable *firsts, struct port *port,
@@ -57,23 +63,54 @@ static void join_by_key(const struct ports *ports, GHashTable *firsts, struct po
     }
 }
 
-/* By order, only ports that work go together, and only those of one link layer and rate. */
-static void join_alike(const struct ports *ports, enum likeness likeness)
+/* Returns 0 if the port cannot be matched in this way. Without a subnet, only ports that work go
+ * together by order, and only those of one link layer and rate. */
+static uint64_t key_of(const struct port *port, enum likeness likeness, bool on_subnet)
+{
+    const struct device *device = port->device;
+    const bool rdma = device->kind == DEVICE_RDMA, slotted = rdma && device->pci;
+    switch (likeness) {
+    case BUILD: return rdma ? hash_mix(port->build, (uintptr_t)device->device) : 0;
+    case SLOT:
+        return slotted ? hash_text((uintptr_t)device->pci, or_empty(strchr(device->device, ':')))
+                       : 0;
+    case PLACE: return slotted ? port->place : 0;
+    case NAME: return (uintptr_t)device->device;
+    default:
+        return on_subnet ? 1
+               : rdma && port_works(device)
+                   ? hash_mix((uintptr_t)device->link_layer, (uint64_t)device->link_rate)
+                   : 0;
+    }
+}
+
+static void join_alike(const struct ports *ports, enum likeness likeness, bool on_subnet)
 {
     g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
     EACH(port, *ports) {
-        const struct device *device = port->device;
-        const uint64_t name = likeness == SUBNET ? 0 : (uintptr_t)device->device;
-        if (likeness == NAME)
-            join_by_key(ports, firsts, port, name);
-        else if (likeness == ORDER && device->kind == DEVICE_RDMA && port_works(device))
-            join_by_key(ports, firsts, port,
-                        hash_mix((uintptr_t)device->link_layer, (uint64_t)device->link_rate));
-        else if (likeness <= SUBNET && !device->bridge)
-            EACH(address, device->addresses)
+        const uint64_t key = key_of(port, likeness, on_subnet);
+        if (key && !on_subnet)
+            join_by_key(ports, firsts, port, key);
+        else if (key && !port->device->bridge)
+            EACH(address, port->device->addresses)
                 join_by_key(ports, firsts, port,
-                            hash_mix(hash_mix(name, 0), (uintptr_t)subnet_name(*address)));
+                            hash_mix(hash_mix(key, 0), (uintptr_t)subnet_name(*address)));
     }
+}
+
+static struct port port_of(const struct host *host, size_t number, const struct device *device)
+{
+    struct port port = {device, number, .members = 1, .place = (uintptr_t)device->link_layer};
+    for (size_t i = 0; device->kind == DEVICE_RDMA && i < host->ports.count; i++) {
+        const struct device *other = &host->ports.at[i];
+        if (other->kind != DEVICE_RDMA)
+            continue;
+        port.build = hash_mix(port.build, (uintptr_t)other->device);
+        port.slower |= port_works(other) && other->link_rate > device->link_rate;
+        if (other->link_layer == device->link_layer)
+            port.place = hash_mix(port.place, other == device);
+    }
+    return port;
 }
 
 /* The most usual of some values; of equals the first or, with `highest`, the highest. */
@@ -99,12 +136,29 @@ static int by_host(const void *a, const void *b)
     return (one->host > other->host) - (one->host < other->host);
 }
 
+/* No two ports of one InfiniBand subnet have the same LID. Some GPU boards have slow ports that
+ * lead only to their own switches. Fast ones with the same LID are a fabric in pieces. */
+static bool stays_in_host(const struct port *const *members, size_t count)
+{
+    g_autofree uintptr_t *lids = xcalloc(count, sizeof *lids);
+    size_t twins = 0;
+    for (size_t i = 0; i < count; i++)
+        lids[i] = port_works(members[i]->device) && members[i]->slower
+                      ? (uintptr_t)members[i]->device->lid
+                      : 0;
+    const uintptr_t usual = most_usual(lids, count, false);
+    for (size_t i = 0; usual && i < count; i++)
+        twins += lids[i] == usual;
+    return twins > 1 && 2 * twins > count;
+}
+
 static struct rail describe_rail(const struct port *first, struct host_list hosts)
 {
     struct rail rail = {.kind = first->device->kind};
     g_autofree const struct port **members = xcalloc(first->members, sizeof(struct port *));
     g_autofree uintptr_t *names = xcalloc(first->members, sizeof *names);
-    size_t count = 0, used = 0, bridges = 0, twins = 0;
+    size_t count = 0, used = 0, bridges = 0, twins = 0, foreign = 0;
+    const char *kind = NULL;
     for (const struct port *port = first; port; port = port->next)
         members[count++] = port;
     qsort(members, count, sizeof(struct port *), by_host);
@@ -115,12 +169,17 @@ static struct rail describe_rail(const struct port *first, struct host_list host
         names[i] = (uintptr_t)device->device;
         used += port_is_in_use(device);
         bridges += device->bridge;
+        foreign += device->foreign != NULL;
+        kind = device->foreign ? device->foreign : kind;
         twins += model.count && device->addresses.count && device->addresses.at[0] == model.at[0];
     }
     rail.name = (const char *)most_usual(names, count, false);
     rail.waived = 2 * bridges > count           ? intern("it is a virtual bridge")
                   : twins == count && count > 1 ? intern("every host has the same address on it")
-                                                : NULL;
+                  : 2 * foreign > count ? intern_format("it is %s, which UCX does not use", kind)
+                  : stays_in_host(members, count)
+                      ? intern("the hosts have the same LID on it, so it does not leave them")
+                      : NULL;
     rail.owed = !rail.waived && used > 0 && 2 * count >= hosts.count;
     return rail;
 }
@@ -132,11 +191,12 @@ struct rail_list rails_find(struct host_list hosts)
     for (size_t host = 0; host < hosts.count; ports.host_starts[++host] = ports.count)
         EACH(device, hosts.at[host].ports)
             if (!device->loopback && device->device)
-                *PUSH(ports) = (struct port){device, host, .members = 1};
+                *PUSH(ports) = port_of(&hosts.at[host], host, device);
     EACH(port, ports)
         port->rail = port;
-    for (enum likeness likeness = 0; likeness <= ORDER; likeness++)
-        join_alike(&ports, likeness);
+    for (int on_subnet = 1; on_subnet >= 0; on_subnet--)
+        for (enum likeness likeness = 0; likeness <= ORDER; likeness++)
+            join_alike(&ports, likeness, on_subnet);
 
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL), names = g_hash_table_new(NULL, NULL);
     EACH(port, ports) {
@@ -170,7 +230,7 @@ const struct device **rails_ports(struct rail_list rails, struct host_list hosts
 
 struct device rail_usual_port(const struct device *const *ports, size_t hosts)
 {
-    enum { RATE, MTU, FIRMWARE, LAYER, VIRTUAL, BESIDE, TRAITS };
+    enum { RATE, MTU, FIRMWARE, LAYER, VIRTUAL, BESIDE, MEMBERS, TRAITS };
     g_autofree uintptr_t *values = xcalloc(TRAITS * hosts, sizeof *values);
     uintptr_t usual[TRAITS];
     size_t count = 0;
@@ -180,19 +240,32 @@ struct device rail_usual_port(const struct device *const *ports, size_t hosts)
             continue;
         const uintptr_t own[TRAITS] = {
             (uintptr_t)port->link_rate,  (uintptr_t)port->mtu, (uintptr_t)port->firmware,
-            (uintptr_t)port->link_layer, port->virtual,        port->beside_rdma};
+            (uintptr_t)port->link_layer, port->virtual,        port->beside_rdma,
+            (uintptr_t)port->members};
         for (size_t trait = 0; trait < TRAITS; trait++)
             values[trait * hosts + count] = own[trait];
         count++;
     }
     for (size_t trait = 0; trait < TRAITS; trait++)
-        usual[trait] = most_usual(values + trait * hosts, count, trait == RATE);
+        usual[trait] = most_usual(values + trait * hosts, count, trait == RATE || trait == MEMBERS);
     return (struct device){.link_rate = (int64_t)usual[RATE],
                            .mtu = (int64_t)usual[MTU],
                            .firmware = (const char *)usual[FIRMWARE],
                            .link_layer = (const char *)usual[LAYER],
                            .virtual = usual[VIRTUAL],
-                           .beside_rdma = usual[BESIDE]};
+                           .beside_rdma = usual[BESIDE],
+                           .members = (int64_t)usual[MEMBERS]};
+}
+
+const char *bond_fault(const struct device *port, const struct device *usual)
+{
+    g_autofree char *down = names_join(port->members_down, 4);
+    if (*down)
+        return intern_format("the bond has lost %s; check the cable and the switch port", down);
+    if (port->members == 0 || port->members >= usual->members)
+        return NULL;
+    return intern_format("the bond has %d of the %d members that other hosts' have",
+                         (int)port->members, (int)usual->members);
 }
 
 const char *fault_text(const struct port_fault *fault)

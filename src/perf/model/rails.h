@@ -3,9 +3,9 @@
 
 #include "perf/model/model.h"
 
-/* Ports go together by subnet, then by name, and RDMA ports then by their order. A host has at most
- * one port on a rail. A rail is owed if at least half of the hosts have a port on it, in whatever
- * state, and some host uses it. */
+/* Ports go together by subnet and then by name. RDMA ports of hosts that name them differently go
+ * by their slots, or else by their order. A host has at most one port on a rail. A rail is owed if
+ * at least half of the hosts have a port on it, in whatever state, and some host uses it. */
 struct rail_list rails_find(struct host_list hosts);
 
 /* Each host's port on each rail, or NULL: rail by rail, and host by host. The caller frees the
@@ -15,6 +15,15 @@ const struct device **rails_ports(struct rail_list rails, struct host_list hosts
 /* Of a rail's working ports, the usual rate, MTU, firmware and link layer. Of two rates that are
  * equally usual, the higher. */
 struct device rail_usual_port(const struct device *const *ports, size_t hosts);
+
+/* What a working port lacks as a bond, or NULL. */
+const char *bond_fault(const struct device *port, const struct device *usual);
+
+/* What a port can carry at most. Its `link_rate` is what one connection can. */
+static inline int64_t port_capacity(const struct device *port)
+{
+    return port->link_rate * MAX(port->members, 1);
+}
 
 /* The part and what is wrong with it, as a name. */
 const char *fault_text(const struct port_fault *fault);

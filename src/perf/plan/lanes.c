@@ -92,6 +92,21 @@ static void add_listed(struct search *search, size_t number, const struct device
         lane_for(search, first, number, NULL);
 }
 
+/* Returns how many hosts have the rail in use, or for a row from GPU memory, a GPU on it. */
+static size_t count_users(const struct search *search, const struct device *const *ports)
+{
+    const struct test *test = &search->row->test;
+    size_t users = 0;
+    for (size_t host = 0; host < search->hosts.count; host++) {
+        const struct device_list devices = devices_of(search, host);
+        bool equipped = !wants_gpu_ports(test);
+        for (size_t i = 0; !equipped && i < devices.count; i++)
+            equipped = devices.at[i].gpu != NULL;
+        users += equipped && port_is_in_use(ports[host]);
+    }
+    return users;
+}
+
 static void add_rail(struct search *search, size_t number, const struct site *site)
 {
     const struct test *test = &search->row->test;
@@ -110,6 +125,8 @@ static void add_rail(struct search *search, size_t number, const struct site *si
     if (why || (fabric && fabric->untested) || (!rail->owed && rail->waived && !named && !fabric))
         return;
     rail->owed |= (named && !test->peer_device) || (fabric && !fabric->count);
+    if (count_users(search, ports) == 0 && !named && (!rail->owed || wants_gpu_ports(test)))
+        return;
     add_listed(search, number, ports);
     if (search->found->count > before && !test->peer_device) {
         if (!rail->rows.count || rail->rows.at[rail->rows.count - 1] < (int64_t)search->row->number)

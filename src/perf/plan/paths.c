@@ -43,6 +43,8 @@ struct path path_blocked(const struct test *test, bool fatal, const char *obstac
 struct path path_missing(const struct test *test, const struct host *host)
 {
     const bool named = is_literal(test->device);
+    if (wants_gpu_ports(test) && !named)
+        return path_blocked(test, false, "no host has both a GPU and an RDMA port");
     if (wants_rdma(test) && !named)
         return path_blocked(test, false, "no host has an RDMA port for this row");
     if (!test->tl && !test->device)
@@ -197,7 +199,9 @@ static struct path blocked_on(const struct device *device, bool fatal, const cha
 static bool is_wanted(const struct test *test, const struct host *host, const struct device *device)
 {
     const bool networked = device->kind == DEVICE_IP || device->kind == DEVICE_RDMA;
+    const bool idle = device->kind == DEVICE_RDMA && device->state == PORT_NO_ADDRESS;
     return takes_tl(test, devices_of(test, host), device) &&
+           (!idle || names_device(test, device->device)) &&
            (networked ? !excluded_by(test, host, device->device)
                       : devices_take(test->device, or_empty(device->device)));
 }
@@ -221,7 +225,7 @@ static void add_within_host(struct paths *paths, const struct test *test, const 
     const struct device_list devices = devices_of(test, host);
     bool usable = false;
     EACH(device, devices) {
-        if (!is_wanted(test, host, device))
+        if (!is_wanted(test, host, device) || lacks_gpu(test, device))
             continue;
         if (device->fault)
             *PUSH(*paths) =

@@ -55,6 +55,17 @@ static inline bool wants_rdma(const struct test *test)
     return test->tl && g_ascii_strcasecmp(test->tl, "rdma") == 0;
 }
 
+static inline bool wants_gpu_ports(const struct test *test)
+{
+    return wants_rdma(test) && test_memory(test) == MEMORY_CUDA;
+}
+
+/* Whether the row takes the ports of hosts with GPUs, and this is none. */
+static inline bool lacks_gpu(const struct test *test, const struct device *device)
+{
+    return wants_gpu_ports(test) && !device->gpu && !names_device(test, device->device);
+}
+
 /* Each pair of addresses is better on one subnet than by a route, and then better as IPv4. Returns
  * false if there are none of one family. */
 bool pick_addresses(enum family family, const struct device *ours, const struct device *theirs,

@@ -1,5 +1,6 @@
 /* What the plan knows about a case's result. See docs/results.md. */
 #include "perf/model/case.h"
+#include "perf/model/rails.h"
 #include "perf/plan/plan.h"
 
 static void add_end(struct flow *flow, const struct cluster *cluster, int rank)
@@ -27,7 +28,7 @@ static void describe_path(struct flow *flow, const struct path *path, unsigned f
         flow->link_kind = path->tl ? LINK_ANY : LINK_SIDE;
         return;
     }
-    flow->link_rate = MIN(devices[0]->link_rate, devices[1]->link_rate);
+    flow->link_rate = MIN(port_capacity(devices[0]), port_capacity(devices[1]));
     flow->link_kind = devices[0]->beside_rdma && devices[1]->beside_rdma ? LINK_SIDE
                       : devices[0]->virtual || devices[1]->virtual       ? LINK_VIRTUAL
                                                                          : LINK_PHYSICAL;
