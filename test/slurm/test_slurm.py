@@ -70,8 +70,8 @@ class KilledRank(Slurm):
     def test_srun_lets_the_others_name_it(self):
         self.assertEqual(self.lose_n3(), [["n3"]])
 
-    def test_srun_ends_the_others_and_none_of_them_is_blamed(self):
-        self.assertIn(self.lose_n3("-K"), ([], [["n3"]]))
+    def test_srun_ends_the_others_and_they_still_name_it(self):
+        self.assertEqual(self.lose_n3("-K"), [["n3"]])
 
 
 class ExampleJob(Slurm):

@@ -11,7 +11,8 @@
  *   FAULT_UNCOUNTED=1 the kernel counts no read from storage
  *   FAULT_GPFS=1      GPFS takes the hint to clear its cache
  *   FAULT_LOST=1      storage lost a file's first bytes, which shows once they leave the cache
- *   FAULT_NAMED=1     syncing a file that has no name fails */
+ *   FAULT_NAMED=1     syncing a file that has no name fails
+ *   FAULT_SYNC=PATH   syncing that file fails */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -164,8 +165,11 @@ int posix_fadvise(int fd, off_t offset, off_t size, int advice)
 
 int fdatasync(int fd)
 {
-    struct stat file;
-    if (setting("FAULT_NAMED", 0) && fstat(fd, &file) == 0 && file.st_nlink == 0) {
+    struct stat file, named;
+    const char *path = getenv("FAULT_SYNC");
+    if (fstat(fd, &file) == 0 &&
+        ((setting("FAULT_NAMED", 0) && file.st_nlink == 0) ||
+         (path && stat(path, &named) == 0 && named.st_ino == file.st_ino))) {
         errno = EIO;
         return -1;
     }

@@ -1,9 +1,10 @@
+import json
 import os
 import signal
 import socket
-from pathlib import Path
+import subprocess
 
-from harness import FAULTS, QUICK, Test, faulty, is_alive, shell, stall, until
+from harness import BUILD, QUICK, Test, faulty, is_alive, mpirun, shell, stall, until
 
 ENDLESS = dict(transport="uct", op="am", tl="posix", metric="latency", iterations="1e12")
 SHORT = dict(transport="uct", op="put", tl="posix", metric="rate", duration="1ms", min="1 pps")
@@ -65,6 +66,65 @@ class Data(Test):
         self.assertMeasured([run.case("row 0")])
         self.assertError(run.case("row 1"), "offset 700")
 
+    def test_corrupt_header_of_an_active_message_is_caught(self):
+        row = dict(transport="ucp", tl="tcp", op="am", metric="latency", size=8, header=1000, verify="full")
+        run = self.launch("run", self.spec(row, {**row, "env": faulty(flip=700)}), *QUICK, status=3)
+        self.assertMeasured([run.case("row 0")])
+        self.assertError(run.case("row 1"), r"offset 6\d\d of an active message's header")
+
+
+class Host(Test):
+    def test_full_shared_memory_is_named(self):
+        # MPI keeps its own files elsewhere.
+        launcher = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs -o size=4k shm /dev/shm; exec "$@"', "-", *mpirun("--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo")]
+        rows = [dict(transport="uct", op="am"), dict(transport="ucp", op="tag")]
+        run = self.launch("run", self.spec(*rows, tl="posix", metric="latency"), *QUICK, launcher=launcher, status=3,
+                          env={"OMPI_MCA_orte_tmpdir_base": str(self.folder), "PRTE_MCA_prte_tmpdir_base": str(self.folder)})
+        for name in ("row 0", "row 1"):
+            self.assertError(run.case(name), r"/dev/shm has only \d KiB free")
+            self.assertNotIn("memlock", run.case(name)["reason"])
+
+    def test_shared_cpu_is_named(self):
+        cpu = min(os.sched_getaffinity(0))
+        for _ in range(2):
+            rival = subprocess.Popen(["taskset", "-c", str(cpu), "sh", "-c", "while :; do :; done"])
+            self.addCleanup(rival.wait)
+            self.addCleanup(rival.kill)
+        row = dict(transport="null", metric="rate", cpus=str(cpu), duration="100ms", min="1000 Gpps")
+        run = self.launch("run", self.spec(row), launcher=mpirun("--bind-to", "none"), status=1)
+        self.assertRegex(run.cases[0]["reason"], "the CPU on .* was shared")
+
+
+class Outputs(Test):
+    OUTPUTS = ["--json", "r.json", "--junit", "r.xml"]
+
+    def test_no_earlier_pass_outlives_a_run_that_cannot_start(self):
+        good = self.spec(SHORT)
+        for arguments, env, status in ((["absent.yaml"], {}, 2), ([good, "--no-such-option"], {}, 2), ([good], {"PERFTEST_WORKER": "/bin/false"}, 3)):
+            with self.subTest(arguments=arguments):
+                self.launch("run", good, *self.OUTPUTS)
+                self.launch("run", *arguments, *self.OUTPUTS, env=env, status=status)
+                self.assertEqual(json.loads((self.folder / "r.json").read_text())["verdict"], "error")
+                self.assertRegex((self.folder / "r.xml").read_text(), "<error")
+
+    def test_disk_that_is_full_at_the_last_write_is_no_pass(self):
+        disk = self.folder / "disk"
+        shell(f"mkdir {disk}; mount -t tmpfs -o size=1m disk {disk}")
+        self.addCleanup(shell, f"umount {disk}")
+        # The worker fills the disk, so the outputs have been opened by then.
+        worker = self.folder / self.write("worker", f"#!/bin/sh\n[ ! -e disk/r.html ] || head -c 1M /dev/zero >>disk/filler\nexec {BUILD}/perftest-worker\n")
+        worker.chmod(0o755)
+        run = self.launch("run", self.spec(SHORT), "--html", "disk/r.html", env={"PERFTEST_WORKER": str(worker)}, status=3)
+        self.assertIn("No space left", run.out + run.err)
+        self.assertNotIn("Verdict: pass", run.out)
+        self.assertMeasured(run.cases)
+
+    def test_journal_that_cannot_be_synced_is_no_pass(self):
+        env = {**faulty(sync="r.json.journal"), "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+        run = self.launch("run", self.spec(SHORT), *self.OUTPUTS, env=env, status=3)
+        self.assertRegex(run.out + run.err, r"cannot write .*journal: Input/output error")
+        self.assertNotIn("Verdict: pass", run.out)
+
 
 class Interruptions(Test):
     def start_with_one_case_finished(self, last):
@@ -111,7 +171,7 @@ class Listeners(Test):
         shell("ip link add outer0 up type veth peer name outer1; ip address add 10.97.0.1/24 dev outer0; ip link set outer1 up")
         self.addCleanup(shell, "ip link delete outer0")
         # The initiator's worker starts late, so that the listener stands alone for a while.
-        slow = self.write("slow", f'#!/bin/sh\n[ "$OMPI_COMM_WORLD_RANK" = 1 ] || sleep 1\nexec {Path(FAULTS).parents[2]}/perftest-worker\n')
+        slow = self.write("slow", f'#!/bin/sh\n[ "$OMPI_COMM_WORLD_RANK" = 1 ] || sleep 1\nexec {BUILD}/perftest-worker\n')
         (self.folder / slow).chmod(0o755)
         rows = [dict(transport="tcp", metric="latency", env={"NEW": "worker"}), dict(transport="uct", op="am", tl="tcp", metric="latency"),
                 dict(transport="tcp", metric="latency", device="outer0")]

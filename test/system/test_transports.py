@@ -38,9 +38,18 @@ class Matrix(Test):
         rows += product(transport=["uct", "ucp"], op=["add"], pattern=["pingpong"])
         self.measure(rows, size=[4, 8], iterations=700)
 
+    def test_both_ways_of_a_fetch_are_measured(self):
+        rows = product(transport=["uct", "ucp"], op=["get", "fadd"])
+        for case in self.measure(rows, tl="posix", metric="rate", bidirectional=True, verify="last"):
+            there, back = case["flows"]
+            self.assertEqual((there["ranks"], back["ranks"]), ([0, 1], [1, 0]))
+            self.assertMeasured(case["flows"])
+            self.assertNotEqual(there["value"], back["value"])
+
     def test_uct_connections_and_credits(self):
         cases = self.measure(product(connect=["ep", "iface"]), transport="uct", op="am", tl="tcp", metric="rate")
         self.assertEqual([case["ends"][0]["connect"] for case in cases], ["ep", "iface"])
+        self.measure(product(connect=["ep", "iface"]), transport="uct", op="put", tl="tcp", metric="rate", bidirectional=True)
         self.measure(product(credits=[2, 7, 127, 150]), transport="uct", op="am", metric="rate", verify="last")
 
     def test_ucp_operations(self):
