@@ -61,7 +61,7 @@ class Verbs(Test):
                 cards=$(realpath /sys/class/infiniband/rxe0 /sys/class/infiniband/$own)
                 mount -t tmpfs cards /sys/class/infiniband; ln -s $cards /sys/class/infiniband; exec "$@" """
             rows = [dict(name="bw", op="put", size="64KiB", metric="bandwidth", min="1 B/s")]
-            return self.launch("run", self.spec(*rows, transport="uct", tl="rdma", iterations=5, rounds=1), status=status,
+            return self.launch("run", self.spec(*rows, transport="uct", tl="rdma", iterations=5, rounds=6), status=status,
                                launcher=[*mpirun(), "unshare", "--uts", "--mount", "sh", "-ec", script, "sh"])
 
         self.add_cabled_devices()
