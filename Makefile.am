@@ -338,6 +338,7 @@ test_sim_sim_SOURCES = \
 	test/sim/flows.c \
 	test/sim/host.c \
 	test/sim/models.c \
+	test/sim/rails.c \
 	test/sim/sim.c test/sim/sim.h \
 	test/sim/site.c \
 	test/sim/state.h \

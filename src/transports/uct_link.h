@@ -25,7 +25,8 @@ struct uct_link {
     struct link link;
     enum uct_variant variant;
 
-    uct_ep_h ep;
+    uct_ep_h ep;     /* on which we post */
+    uct_ep_h eps[2]; /* for each way */
     uint64_t target; /* the peer's first slot */
     uct_rkey_t rkey;
     char *local;   /* our first slot: a get's destination, otherwise the source */

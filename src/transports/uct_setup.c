@@ -149,6 +149,11 @@ static bool publish(json_t *address, const char *key, ucs_status_t status, void 
     return ucx_check(status, "cannot get our address", err);
 }
 
+static const char *ep_key(unsigned way)
+{
+    return way ? "back_ep" : "ep";
+}
+
 static bool publish_addresses(struct uct_link *uct, json_t *address)
 {
     struct err *err = uct->link.err;
@@ -165,11 +170,15 @@ static bool publish_addresses(struct uct_link *uct, json_t *address)
     if (!connects_to_ep(uct))
         return true;
     const uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE, .iface = uct->iface};
-    if (!ucx_check(uct_ep_create(&params, &uct->ep), "cannot make an endpoint", err))
-        return false;
-    bytes = xcalloc(attr->ep_addr_len, 1);
-    return publish(address, "ep", uct_ep_get_address(uct->ep, bytes), bytes, attr->ep_addr_len,
-                   err);
+    for (unsigned i = 0; i < link_ways(&uct->link); i++) {
+        if (!ucx_check(uct_ep_create(&params, &uct->eps[i]), "cannot make an endpoint", err))
+            return false;
+        bytes = xcalloc(attr->ep_addr_len, 1);
+        if (!publish(address, ep_key(i), uct_ep_get_address(uct->eps[i], bytes), bytes,
+                     attr->ep_addr_len, err))
+            return false;
+    }
+    return true;
 }
 
 static bool publish_memory(struct uct_link *uct, json_t *address)
@@ -197,28 +206,36 @@ bool uct_link_open(struct link *link, json_t *address)
            publish_memory(uct, address);
 }
 
-bool uct_link_connect(struct link *link, const json_t *address)
+static bool connect_way(struct uct_link *uct, const json_t *address, unsigned way)
 {
-    struct uct_link *uct = uct_of(link);
-    void *device = get_bytes(address, "device");
-    void *iface = get_bytes(address, "iface");
-    void *ep = get_bytes(address, "ep");
-    void *key = get_bytes(address, "rkey");
+    g_autofree void *device = get_bytes(address, "device");
+    g_autofree void *iface = get_bytes(address, "iface");
+    g_autofree void *ep = get_bytes(address, ep_key(way));
     const uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE |
                                                   UCT_EP_PARAM_FIELD_DEV_ADDR |
                                                   UCT_EP_PARAM_FIELD_IFACE_ADDR,
                                     .iface = uct->iface,
                                     .dev_addr = device,
                                     .iface_addr = iface};
-    /* UCT takes it on trust that the two are of one kind and on one subnet. */
-    bool ok = (uct_iface_is_reachable(uct->iface, device, iface) ||
-               fail(link->err,
+    /* When it connects, UCT takes this on trust. */
+    if (!uct_iface_is_reachable(uct->iface, device, iface))
+        return fail(uct->link.err,
                     "UCX cannot reach the peer from %s: their link layers, subnets, partitions or "
                     "RoCE versions differ",
-                    uct->resource.desc.dev_name)) &&
-              ucx_check(connects_to_ep(uct) ? uct_ep_connect_to_ep(uct->ep, device, ep)
-                                            : uct_ep_create(&params, &uct->ep),
-                        "cannot connect", link->err);
+                    uct->resource.desc.dev_name);
+    return ucx_check(connects_to_ep(uct) ? uct_ep_connect_to_ep(uct->eps[way], device, ep)
+                                         : uct_ep_create(&params, &uct->eps[way]),
+                     "cannot connect", uct->link.err);
+}
+
+bool uct_link_connect(struct link *link, const json_t *address)
+{
+    struct uct_link *uct = uct_of(link);
+    void *key = get_bytes(address, "rkey");
+    bool ok = true;
+    for (unsigned way = 0; ok && way < link_ways(link); way++)
+        ok = connect_way(uct, address, way);
+    uct->ep = uct->eps[link_own_way(link)];
     if (ok && json_object_get(address, "rkey")) {
         ok = ucx_check(uct_rkey_unpack(uct->resource.component, key, &uct->peer_key),
                        "cannot use the peer's memory key", link->err);
@@ -228,9 +245,6 @@ bool uct_link_connect(struct link *link, const json_t *address)
     uct->target = (uint64_t)get_int(address, "target");
     uct->peer_memory = (uint64_t)get_int(address, "memory");
     link->details.connect = intern(connects_to_ep(uct) ? "ep" : "iface");
-    free(device);
-    free(iface);
-    free(ep);
     free(key);
     return ok;
 }
@@ -240,8 +254,9 @@ void uct_link_close(struct link *link)
     struct uct_link *uct = uct_of(link);
     if (uct->has_peer_key)
         uct_rkey_release(uct->resource.component, &uct->peer_key);
-    if (uct->ep)
-        uct_ep_destroy(uct->ep);
+    for (size_t i = 0; i < COUNT_OF(uct->eps); i++)
+        if (uct->eps[i])
+            uct_ep_destroy(uct->eps[i]);
     if (uct->own.base && uct->memory.memh)
         uct_md_mem_dereg(uct->resource.md, uct->memory.memh);
     if (!uct->own.base && uct->memory.address)

@@ -63,8 +63,18 @@ static void join_by_key(const struct ports *ports, GHashTable *firsts, struct po
     }
 }
 
-/* Returns 0 if the port cannot be matched in this way. Without a subnet, only ports that work go
- * together by order, and only those of one link layer and rate. */
+/* What ports that go together by order alone must have in common; 0 if too little is known. */
+static uint64_t make_of(const struct device *device)
+{
+    const uint64_t rate = hash_mix(0, (uint64_t)device->link_rate);
+    if (device->kind == DEVICE_RDMA)
+        return hash_mix(rate, (uintptr_t)device->link_layer);
+    return device->bridge || !device->link_rate
+               ? 0
+               : hash_mix(hash_mix(rate, (uint64_t)device->mtu), (uintptr_t)device->driver);
+}
+
+/* Returns 0 if the port cannot be matched in this way. */
 static uint64_t key_of(const struct port *port, enum likeness likeness, bool on_subnet)
 {
     const struct device *device = port->device;
@@ -76,11 +86,7 @@ static uint64_t key_of(const struct port *port, enum likeness likeness, bool on_
                        : 0;
     case PLACE: return slotted ? port->place : 0;
     case NAME: return (uintptr_t)device->device;
-    default:
-        return on_subnet ? 1
-               : rdma && port_works(device)
-                   ? hash_mix((uintptr_t)device->link_layer, (uint64_t)device->link_rate)
-                   : 0;
+    default: return on_subnet ? 1 : port_works(device) ? make_of(device) : 0;
     }
 }
 
@@ -157,7 +163,7 @@ static struct rail describe_rail(const struct port *first, struct host_list host
     struct rail rail = {.kind = first->device->kind};
     g_autofree const struct port **members = xcalloc(first->members, sizeof(struct port *));
     g_autofree uintptr_t *names = xcalloc(first->members, sizeof *names);
-    size_t count = 0, used = 0, bridges = 0, twins = 0, foreign = 0;
+    size_t count = 0, used = 0, bridges = 0, twins = 0, linked = 0, foreign = 0;
     const char *kind = NULL;
     for (const struct port *port = first; port; port = port->next)
         members[count++] = port;
@@ -171,10 +177,16 @@ static struct rail describe_rail(const struct port *first, struct host_list host
         bridges += device->bridge;
         foreign += device->foreign != NULL;
         kind = device->foreign ? device->foreign : kind;
-        twins += model.count && device->addresses.count && device->addresses.at[0] == model.at[0];
+        if (!model.count || !device->addresses.count)
+            continue;
+        twins += device->addresses.at[0] == model.at[0];
+        linked += device->addresses.at[0] != model.at[0] &&
+                  subnet_name(device->addresses.at[0]) == subnet_name(model.at[0]);
     }
     rail.name = (const char *)most_usual(names, count, false);
-    rail.waived = 2 * bridges > count           ? intern("it is a virtual bridge")
+    /* Bridges for containers have one address everywhere, or a subnet on each host. */
+    const bool joins_hosts = linked > 0 && 2 * (linked + 1) > count;
+    rail.waived = 2 * bridges > count && !joins_hosts ? intern("it is a virtual bridge")
                   : twins == count && count > 1 ? intern("every host has the same address on it")
                   : 2 * foreign > count ? intern_format("it is %s, which UCX does not use", kind)
                   : stays_in_host(members, count)

@@ -4,8 +4,9 @@
 #include "perf/model/model.h"
 
 /* Ports go together by subnet and then by name. RDMA ports of hosts that name them differently go
- * by their slots, or else by their order. A host has at most one port on a rail. A rail is owed if
- * at least half of the hosts have a port on it, in whatever state, and some host uses it. */
+ * by their slots, or else, like any ports of one make, by their order. A host has at most one port
+ * on a rail. A rail is owed if at least half of the hosts have a port on it, in whatever state, and
+ * some host uses it. */
 struct rail_list rails_find(struct host_list hosts);
 
 /* Each host's port on each rail, or NULL: rail by rail, and host by host. The caller frees the
