@@ -149,6 +149,16 @@ Test(blame, containers_with_one_name_are_tested_apart)
     sim_free(sim);
 }
 
+Test(blame, a_host_is_not_drained_for_lacking_an_interface_that_works_nowhere)
+{
+    struct sim *sim = ip_fleet(3, 2);
+    port_of(sim, 1, 1)->obstacle = port_of(sim, 2, 1)->obstacle = CAUSE_NO_ROUTE;
+    device_clear(&sim->hosts.at[2].ports.at[--sim->hosts.at[2].ports.count].device);
+    assert_exit(sim, STATUS_ERROR, QUALIFY);
+    cr_assert_eq(sim->result.summary.drain.count, 0, "%s", sim->output);
+    sim_free(sim);
+}
+
 Test(blame, a_contract_that_nobody_meets_drains_nobody)
 {
     struct sim *sim = ip_fleet(6, 1);

@@ -120,3 +120,13 @@ Test(site, loss_that_starts_during_a_soak_fails)
     assert_named(sim, "n2", "n2");
     sim_free(sim);
 }
+
+Test(site, peer_device_does_not_prove_a_rail_that_was_ordered)
+{
+    struct sim *sim = ip_fleet(2, 1);
+    port_of(sim, 2, 0)->send /= 5;
+    assert_exit(sim, STATUS_ERROR,
+                "run qualify --only 'tcp bw' --set device=rail0 --set peer_device=rail0 --site %s",
+                site(sim, DATA));
+    sim_free(sim);
+}

@@ -152,13 +152,23 @@ static bool cover_way(struct assessment *at, const struct rail *rail, struct gap
     return false;
 }
 
+static const char *const one_way = "a row with peer_device runs one way, and proves no rail";
+
+static const char *why_no_row(const struct spec *spec)
+{
+    for (size_t i = 0; i < spec->count; i++)
+        if (spec->rows[i].test.peer_device)
+            return one_way;
+    return "no selected row is for it";
+}
+
 /* What the site file orders, only the user can leave out. The file that `check` is given may not be
  * the run's. */
 static bool is_still_owed(const struct rail *rail, const struct fabric *fabric, const char *why)
 {
     if (fabric && fabric->untested)
         return false;
-    return g_str_has_prefix(why, WAIVED_BY_SITE) ||
+    return g_str_has_prefix(why, WAIVED_BY_SITE) || (fabric && why == one_way) ||
            (fabric &&
             (rail->rows.count > 0 ? rail->owed : rail->waived && !rail->owed && !fabric->count));
 }
@@ -171,7 +181,7 @@ static void cover_rail(struct assessment *at, const struct rail *rail,
     for (size_t host = 0; host < at->hosts; host++)
         users += port_is_in_use(ports[host]);
     const char *why = rail->rows.count == 0
-                          ? rail->waived ? rail->waived : "no selected row is for it"
+                          ? rail->waived ? rail->waived : why_no_row(&at->judge->spec)
                       : users < 2 && !rail->owed       ? "no other host has it"
                       : !gather_rail(at, rail, proofs) ? "no host can run the rows on it"
                                                        : NULL;
@@ -182,8 +192,8 @@ static void cover_rail(struct assessment *at, const struct rail *rail,
                             intern_format(
                                 "it was not measured, since %s%s",
                                 g_str_has_prefix(why, WAIVED_BY_SITE) ? "at the time " : "", why)});
-    else if (why &&
-             (rail->owed || (users > 0 && rail->rows.count > 0) || (users > 1 && rail->waived)))
+    else if (why && (rail->owed || (users > 0 && rail->rows.count > 0) ||
+                     (users > (rail->kind != DEVICE_RDMA) && rail->waived)))
         coverage_waive(at->coverage, (struct gap){NULL, rail->name, rail->name, intern(why)});
     for (size_t host = 0; !why && host < at->hosts; host++) {
         const char *name = at->result->hosts.at[host].name;
@@ -202,6 +212,12 @@ static void cover_rail(struct assessment *at, const struct rail *rail,
                                                    way ? "receiving" : "sending")},
                 proof);
         }
+        if (ports[host] && ports[host]->members > 1)
+            coverage_waive(at->coverage,
+                           (struct gap){.device = rail->name,
+                                        .what = intern_format("each member of %s", rail->name),
+                                        .reason = intern("their state and rate were checked, but "
+                                                         "the bond chooses which carries a flow")});
         at->ports++;
         at->ports_proven += proven;
     }

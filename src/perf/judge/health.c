@@ -88,11 +88,11 @@ static void check_rate(const struct inspection *at)
     const bool by_fleet = contract == 0 && !at->port->virtual && at->result->hosts.count > 2;
     const double wanted = by_fleet ? (double)at->usual.link_rate : contract;
     if (trained > 0 && trained < wanted)
-        add_fault(
-            at, CAUSE_RATE,
-            intern_format("the link trained at %.3g Gb/s, below %s %.3g Gb/s; check the cable",
-                          (double)at->port->link_rate * 8e-9,
-                          by_fleet ? "the other hosts'" : "the contracted", wanted * 8e-9));
+        add_fault(at, CAUSE_RATE,
+                  intern_format("%s trained at %.3g Gb/s, below %s %.3g Gb/s; check the cable",
+                                at->port->members ? "a member of the bond" : "the link",
+                                (double)at->port->link_rate * 8e-9,
+                                by_fleet ? "the other hosts'" : "the contracted", wanted * 8e-9));
 }
 
 static void check_working_port(const struct inspection *at)
@@ -106,6 +106,8 @@ static void check_working_port(const struct inspection *at)
         add_fault(at, CAUSE_NO_ROUTE,
                   intern("it has no routable GID, since its interface has no IP address"));
     check_rate(at);
+    if (bond_fault(port, &at->usual))
+        add_fault(at, CAUSE_RATE, bond_fault(port, &at->usual));
     if (at->fabric && !has_mtu(port, at->fabric->mtu))
         add_fault(at, CAUSE_MTU,
                   intern_format("its MTU is %d, and the site file says %d", (int)port->mtu,

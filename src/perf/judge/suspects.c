@@ -54,7 +54,8 @@ static struct suspect *pair_suspect(struct naming *naming, const char *from, con
 /* Of the faults with the same cause on the same rail. */
 struct company {
     size_t hosts;
-    int64_t most; /* packets that another host's counter shows as lost */
+    bool rail_is_out; /* it lacks a port that works on no other host either */
+    int64_t most;     /* packets that another host's counter shows as lost */
 };
 
 static struct company company_of(struct port_fault_list faults, const struct port_fault *fault)
@@ -62,6 +63,8 @@ static struct company company_of(struct port_fault_list faults, const struct por
     struct company company = {0};
     const char *last = NULL;
     EACH(other, faults) {
+        company.rail_is_out |=
+            other->rail == fault->rail && !other->host && fault->cause == CAUSE_ABSENT;
         if (other->cause != fault->cause || other->rail != fault->rail || other->peer)
             continue;
         company.hosts += other->host != last;
@@ -106,7 +109,7 @@ static void name_fault(struct naming *naming, const struct port_fault *fault)
         return;
     }
     const bool doubtful =
-        fault->cause == CAUSE_ADDRESS ||
+        fault->cause == CAUSE_ADDRESS || company.rail_is_out ||
         (fault->cause == CAUSE_ABSENT && 2 * company.hosts == result->hosts.count &&
          result->rules.site.fabrics.count == 0);
     names_add(&suspect_at(naming, port_key(fault->host, fault->device),

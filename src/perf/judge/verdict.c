@@ -1,6 +1,7 @@
 /* The verdict on one case. */
 #include "perf/judge/judge.h"
 #include "perf/judge/slowdown.h"
+#include "perf/model/rails.h"
 
 #include <math.h>
 #include <string.h>
@@ -234,7 +235,7 @@ static double trained_rate(const struct judge *judge, const struct flow *flow, s
     const unsigned target = !flow->reverse;
     const struct host *host = g_hash_table_lookup(judge->limits.hosts, flow_host(flow, target));
     const struct device *port = host ? host_port(host, flow_device(flow, target)) : NULL;
-    return (double)(bundle.count == 1 ? flow->link_rate : port ? port->link_rate : 0);
+    return (double)(bundle.count == 1 ? flow->link_rate : port ? port_capacity(port) : 0);
 }
 
 static void judge_flow(struct judge *judge, const struct row *row, struct case_result *c,

@@ -136,7 +136,9 @@ static void explain_no_connection(int fd, struct probe *probe, int error)
             "blocked port: a connection to %s port %d %s; open the firewall, or give --ports with "
             "ports that it lets through%s",
             peer, (int)probe->port, error == ETIMEDOUT ? "got no answer" : "was refused",
-            probe->on_link ? ". Or a cable leads to another rail" : ". Or there is no route back");
+            probe->on_link ? ". Or a cable leads to another rail, or another port on the same "
+                             "switch answers ARP for it: set net.ipv4.conf.all.arp_ignore=1"
+                           : ". Or there is no route back");
     }
 }
 
