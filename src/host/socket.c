@@ -1,5 +1,6 @@
 #include "host/socket.h"
 
+#include "host/device.h"
 #include "perf/base/alloc.h"
 #include "perf/base/clock.h"
 
@@ -30,8 +31,15 @@ static struct addrinfo *resolve(const char *address, int64_t port)
  * 5.7 this takes privilege. */
 static bool bind_device(int fd, const char *device, struct err *err)
 {
-    return setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, device, strcspn(device, ":")) == 0 ||
-           errno == EPERM || fail(err, "cannot bind to interface %s: %m", device);
+    if (setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, device, strcspn(device, ":")) == 0)
+        return true;
+    if (errno != EPERM)
+        return fail(err, "cannot bind to interface %s: %m", device);
+    return !device_shares_subnet(device) ||
+           fail(err,
+                "cannot keep traffic on %s, which shares its subnet with another interface: that "
+                "takes Linux 5.7, or CAP_NET_RAW",
+                device);
 }
 
 /* Leaves errno as the failed call did. */

@@ -39,6 +39,7 @@ struct ucp_link {
     ucp_mem_h memh;
     struct buffer own; /* where UCP does not allocate */
     struct twin twin;  /* with `memory: cuda`, what UCP is given in place of the payload */
+    int gpu;           /* which holds it */
     int event_fd;
 };
 

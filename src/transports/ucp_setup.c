@@ -73,7 +73,7 @@ static bool map_memory(struct ucp_link *ucp)
     if (own ? !buffer_map(&ucp->own, bytes, link->test, link->end, link->err)
             : !memory_suffices(bytes, link->err))
         return false;
-    if (gpu && !twin_open(&ucp->twin, 0, ucp->own, link->err))
+    if (gpu && !twin_open(&ucp->twin, ucp->gpu, ucp->own, link->err))
         return false;
     const ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
                                                        UCP_MEM_MAP_PARAM_FIELD_LENGTH |
@@ -119,8 +119,8 @@ bool ucp_link_prepare(struct link *link, const struct burst *burst)
 {
     const struct twin *twin = &ucp_of(link)->twin;
     payload_prepare(&link->payload, burst->count, burst->peer_count, burst->seed);
-    return !twin->cuda ||
-           (cuda_select(0, link->err) && twin_copy(twin, 0, link->payload.bytes, true, link->err));
+    return !twin->cuda || (cuda_select(ucp_of(link)->gpu, link->err) &&
+                           twin_copy(twin, 0, link->payload.bytes, true, link->err));
 }
 
 bool ucp_link_verify(struct link *link, const struct burst *burst)
@@ -170,9 +170,13 @@ bool ucp_link_open(struct link *link, json_t *address)
     struct ucp_link *ucp = ucp_of(link);
     /* A rendezvous may end with a flush, which waits behind the rest of the window. */
     link->lump = op_is(link->test, BIT(OP_TAG) | BIT(OP_AM)) ? link->test->window : 0;
+    const bool on_gpu = test_memory(link->test) == MEMORY_CUDA;
+    if (on_gpu) {
+        ucp->gpu = cuda_nearest(&link->end->device);
+        link->details.gpu = intern_format("gpu%d", ucp->gpu);
+    }
     /* UCX finds a GPU only if the thread already has one. */
-    return ucx_check_memory(link) &&
-           (test_memory(link->test) == MEMORY_HOST || cuda_select(0, link->err)) &&
+    return ucx_check_memory(link) && (!on_gpu || cuda_select(ucp->gpu, link->err)) &&
            open_worker(ucp) && allocate(ucp) && publish(ucp, address);
 }
 
