@@ -23,7 +23,8 @@ class Install(Test):
 
     def expect_installed(self):
         shutil.rmtree(self.folder / "source", ignore_errors=True)
-        for path in ("man/man1/perftest.1", "mpi-perftest/spec.schema.json", "bash-completion/completions/perftest.bash"):
+        for path in ("man/man1/perftest.1", "mpi-perftest/spec.schema.json", "mpi-perftest/result.schema.json",
+                     "bash-completion/completions/perftest.bash"):
             self.assertTrue(list(self.folder.glob(f"usr/share/{path}*")), path)
         self.write("any.yaml", ANY_SPEED)
         self.folder.chmod(0o555)
