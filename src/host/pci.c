@@ -58,7 +58,8 @@ static struct names nearest(const char *port, struct names gpus)
     struct names best = {0};
     int most = 0;
     EACH(gpu, gpus) {
-        const int own = 2 * shared_bridges(or_empty(port), *gpu) + (node_of(*gpu) == node);
+        const int own =
+            2 * shared_bridges(or_empty(port), or_empty(*gpu)) + (node_of(*gpu) == node);
         if (own > most)
             best.count = 0;
         most = MAX(most, own);
