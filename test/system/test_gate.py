@@ -123,8 +123,14 @@ class Stored(Test):
         self.assertRegex(self.offline("compare", old, self.side("other", 1.001e8, layout="short")),
                          r'Verdict: pass .*different specs: "row 0" layout: bcopy -> short')
         for run in range(5):
-            self.store(f"broken/{run}.json", None, 1e9)
+            self.store(f"broken/{run}.json", None, 1e9 + run)
         self.assertIn("1 pass, 1 inconclusive", self.offline("compare", "broken", "new", status=4))
+
+    def test_copies_of_one_run_are_refused(self):
+        for run in range(3):
+            self.store(f"copies/{run}.json", 1e8, 1e9)
+        for command in (["calibrate", "copies"], ["compare", "copies", self.side("new", 1e8)], ["compare", "new", "copies"]):
+            self.assertIn("copies/1.json holds the same measurements as copies/0.json", self.offline(*command, status=2))
 
     def test_bad_results_are_refused_by_name(self):
         good = (self.folder / self.store("good.json", 1e8, 1e9)).read_text()

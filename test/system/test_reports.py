@@ -41,6 +41,15 @@ class Formats(Test):
         self.launch("run", self.spec(NULL), "--junit", "out.xml", status=4)
         self.assertEqual(ElementTree.parse(self.folder / "out.xml").getroot()[0].get("errors"), "1")
 
+    def test_old_pass_does_not_outlive_a_run_that_cannot_start(self):
+        outputs = ["--json", "out.json", *FORMATS]
+        self.launch("run", self.spec({**NULL, "min": "1 pps"}), *outputs)
+        self.launch("run", self.spec({**NULL, "mni": "1 pps"}), *outputs, status=2)
+        self.assertEqual(json.loads((self.folder / "out.json").read_text())["verdict"], "error")
+        self.assertEqual(ElementTree.parse(self.folder / "out.xml").getroot()[0].get("errors"), "1")
+        for text in self.texts():
+            self.assertNotIn("row 0", text)
+
     def test_full_disk_under_an_output_keeps_the_old_file(self):
         (self.folder / "small").mkdir()
         shell(f"mount -t tmpfs -o size=8k small {self.folder}/small")

@@ -43,7 +43,7 @@ static void fill_list(const struct member *member, struct any_list *list, uint64
             *(const char **)at = intern_format("%s%zu", random_text(seed), list->count);
         /* Such an entry holds its second member or its third, never both. */
         const struct member *members =
-            member->kind == MEMBER_VALUES ? member->type()->members : NULL;
+            member->type && member->kind == MEMBER_VALUES ? member->type()->members : NULL;
         if (members && members[2].key && !member_is_empty(members + 1, at + members[1].offset))
             *(const char **)(at + members[2].offset) = NULL;
     }

@@ -27,7 +27,6 @@ struct comparison {
     LIST_OF(struct compared) cases;
     struct names hosts;  /* of the first run */
     GHashTable *aliases; /* from the hosts of the run that is being read to those, by their order */
-    uint64_t digests[2]; /* of each side's rounds */
     struct names spec_changes;
 
     struct result result;
@@ -96,8 +95,6 @@ static bool gather(void *context, struct stored *run, struct case_result *c, str
     else if (compared->settings && !json_equal(compared->settings, settings))
         note_spec_changes(comparison, c->name, compared->settings, settings);
     compared->expected |= side == OLD && verdict != VERDICT_SKIP;
-    EACH(round, c->total.rounds)
-        comparison->digests[side] += hash_mix(0, (uint64_t)(log(*round) * 1e12 + 1e15));
     if (verdict < VERDICT_SKIP)
         series_add(&compared->sides[side], &c->total, case_dimension(c));
     else if (side == NEW && !compared->problem && (verdict == VERDICT_ERROR || compared->expected))
@@ -201,7 +198,7 @@ static void make_header(struct comparison *comparison)
     result->caveat =
         comparison->spec_changes.count > 0
             ? intern_format("the two sides ran different specs: %s", comparison->spec_changes.at[0])
-        : comparison->digests[OLD] == comparison->digests[NEW]
+        : readers[OLD].digest == readers[NEW].digest
             ? intern("A/A: both sides hold the same measurements")
             : NULL;
     result->complete = false;

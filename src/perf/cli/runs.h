@@ -15,6 +15,7 @@ struct runs_reader {
     void *context;
     size_t run;           /* the number of the one that is being read */
     struct result header; /* of the last run; the caller clears it */
+    uint64_t digest;      /* of all the runs' rounds, in whatever order */
     bool incomplete;      /* whether any was */
 };
 
