@@ -134,6 +134,20 @@ class Statuses(Test):
                 self.write("limits.yaml", f"version: 1\nlimits:\n- {{min: 1 B/s}}\n- {{name: row 0, {key}, min: 9 TB/s}}\n")
                 self.assertIn(words, self.offline("check", str(run.path), "--envelope", "limits.yaml", status=status))
 
+    def test_no_entry_erases_another_by_accident(self):
+        run = self.launch("run", self.spec(PUT), "--measure-only")
+        strict = "{name: row 0, min: 1000 Gpps}"
+        for other, status, words in (("{name: row 0, tl: posix, max: 9000 Gpps}", 1, "limits.yaml:4, with the min of line 3"),
+                                     ("{name: row 0, min: 1 pps}", 1, "below min"),
+                                     ("{name: row 0, tl: posix, min: 1 pps}", 0, "min 1 pps"),
+                                     (f"{{name: row 0, host: {run.cases[0]['hosts'][0].split('.')[0]}.example, min: 1 pps}}", 0, "min 1 pps")):
+            with self.subTest(other):
+                self.write("limits.yaml", f"version: 1\nlimits:\n- {strict}\n- {other}\n")
+                self.assertIn(words, self.offline("check", str(run.path), "--envelope", "limits.yaml", status=status))
+        self.write("limits.yaml", "version: 1\nlimits: [{min: 1 pps}, {fabric: dta, min: 1000 Gpps}]\n")
+        self.offline("check", str(run.path), "--envelope", "limits.yaml", status=4)
+        self.assertIn("give only one", self.offline("check", str(run.path), "--link-rate", "2Gb/s", "--link-rate", "1Gb/s", status=2))
+
     def test_calibrated_path_may_not_change(self):
         spec = self.spec(dict(transport="ucp", op="tag", tl="auto", metric="latency", duration="1ms"))
         case = self.launch("run", spec, "--measure-only").cases[0]

@@ -39,6 +39,19 @@ bool job_set(struct job *job, const struct options *options, enum option_id id, 
     return true;
 }
 
+/* --envelope adds up, so a user may expect these to. */
+static bool check_given_once(const struct options *options, struct err *err)
+{
+    static const enum option_id ids[] = {OPTION_LINK_RATE, OPTION_SITE, OPTION_TOPOLOGY};
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        for (size_t j = 0; j < json_array_size(options->values[ids[i]]); j++)
+            if (strcmp(text_at(options->values[ids[i]], j), option_value(options, ids[i])) != 0)
+                return fail(err, "--%s is given as both %s and %s; give only one",
+                            option_names[ids[i]], text_at(options->values[ids[i]], j),
+                            option_value(options, ids[i]));
+    return true;
+}
+
 bool rules_take_options(struct rules *rules, const struct options *options, struct err *err)
 {
     const char *link_rate = option_value(options, OPTION_LINK_RATE),
@@ -52,7 +65,8 @@ bool rules_take_options(struct rules *rules, const struct options *options, stru
         if (!envelopes_load(&rules->envelopes, text_at(envelopes, i), err))
             return false;
     rules->measure_only = option_value(options, OPTION_MEASURE_ONLY);
-    return (!link_rate || take_link_rate(rules, link_rate, err)) &&
+    return check_given_once(options, err) &&
+           (!link_rate || take_link_rate(rules, link_rate, err)) &&
            (!site || site_load(&rules->site, site, err)) &&
            (!topology || topology_load(&rules->topology, topology, err));
 }

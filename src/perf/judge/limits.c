@@ -13,15 +13,23 @@ static bool text_matches(const char *glob, const char *text)
            (strpbrk(glob, "*?[\\") && glob_matches(glob, text));
 }
 
+/* As in a site file, a domain does not count. */
+static bool host_matches(const char *glob, const char *host)
+{
+    g_autofree char *wanted = short_host_name(or_empty(glob));
+    g_autofree char *own = short_host_name(or_empty(host));
+    return text_matches(glob, host) || (!is_glob(or_empty(glob)) && strcmp(wanted, own) == 0);
+}
+
 bool condition_holds(const struct condition *condition, const struct facts *facts)
 {
     for (size_t i = 0; i + 1 < condition->sizes.count; i += 2)
         if (facts->size >= condition->sizes.at[i] && facts->size <= condition->sizes.at[i + 1])
             return true;
     EACH(glob, condition->values)
-        if (condition->key < MATCH_SIZE &&
-            (text_matches(*glob, facts->text[condition->key]) ||
-             (condition->key == MATCH_HOST && text_matches(*glob, facts->peer))))
+        if (condition->key == MATCH_HOST
+                ? host_matches(*glob, facts->text[MATCH_HOST]) || host_matches(*glob, facts->peer)
+                : condition->key < MATCH_SIZE && text_matches(*glob, facts->text[condition->key]))
             return true;
     return false;
 }
@@ -55,7 +63,50 @@ struct winner {
 
 struct winners {
     struct winner bounds, scale;
+    const struct entry *min, *max; /* of the same file as `bounds`: the best that gives each */
 };
+
+static bool match_alike(const struct entry *a, const struct entry *b)
+{
+    return record_equal(entry_record(), &(struct entry){.match = a->match},
+                        &(struct entry){.match = b->match});
+}
+
+/* Of two entries for the very same cases, neither is an exception to the other. */
+static void offer_bound(const struct entry **best, const struct entry *entry, bool is_max)
+{
+    const struct entry *rival = *best ? *best : &(struct entry){0};
+    const struct limit new = is_max ? entry->max : entry->min,
+                       old = is_max ? rival->max : rival->min;
+    const bool looser =
+        new.dimension == old.dimension && (is_max ? new.value > old.value : new.value < old.value);
+    if (new.dimension != DIM_NONE && entry->match.count >= rival->match.count &&
+        !(looser && match_alike(entry, rival)))
+        *best = entry;
+}
+
+/* In a user's file, an entry with only a max leaves the min of a wider one in force. */
+static void take_bounds(struct winners *winners, const struct envelope *envelope,
+                        const struct entry *entry)
+{
+    if (envelope->is_shipped) {
+        winners->min = winners->max = winners->bounds.entry;
+    } else {
+        offer_bound(&winners->min, entry, false);
+        offer_bound(&winners->max, entry, true);
+    }
+}
+
+/* The entry that won, with the bounds that others give it. */
+static struct entry winning_entry(const struct winners *winners)
+{
+    struct entry entry = *winners->bounds.entry;
+    if (!entry.exempt) {
+        entry.min = winners->min ? winners->min->min : entry.min;
+        entry.max = winners->max ? winners->max->max : entry.max;
+    }
+    return entry;
+}
 
 /* Within a file, most keys win, and then the later entry. Scales compete only with scales. What an
  * earlier envelope gave stands, and a scale after the one that gave the bounds does not count. */
@@ -75,6 +126,8 @@ static void search(struct envelope_list envelopes, const struct facts *facts,
             if (!settled && (!best->entry || (best->envelope == envelope &&
                                               entry->match.count >= best->entry->match.count)))
                 *best = (struct winner){envelope, entry};
+            if (!settled && entry->scale == 0)
+                take_bounds(winners, envelope, entry);
         }
     }
 }
@@ -88,13 +141,19 @@ static double in_base_units(struct quantity limit, double link_rate)
 
 static struct bound bound_of(struct winners winners, double link_rate)
 {
-    const struct entry *entry = winners.bounds.entry, *scale = winners.scale.entry;
-    if (!entry)
+    if (!winners.bounds.entry)
         return (struct bound){NAN, NAN};
+    const struct entry won = winning_entry(&winners), *entry = &won, *scale = winners.scale.entry;
     /* A share of the link is a contract, which no architecture loosens. */
     const bool of_link = entry->min.dimension == DIM_LINK;
     const double factor = scale && !entry->exempt && !of_link ? scale->scale : 1;
     const char *origin = intern_format("%s:%d", winners.bounds.envelope->name, (int)entry->line);
+    for (int is_max = 0; is_max < 2 && !entry->exempt; is_max++) {
+        const struct entry *giver = is_max ? winners.max : winners.min;
+        if (giver && giver != winners.bounds.entry)
+            origin = intern_format("%s, with the %s of line %d", origin, is_max ? "max" : "min",
+                                   (int)giver->line);
+    }
     if (scale && factor != 1)
         origin = intern_format("%s, scaled by %g at %s:%d", origin, factor,
                                winners.scale.envelope->name, (int)scale->line);
@@ -148,7 +207,8 @@ static void work_out(struct limit_finder *finder, struct limits *limits,
     }
     const bool own = test->given[KEY_min] || test->given[KEY_max];
     const struct entry *entry = own ? NULL : winners.bounds.entry;
-    const bool of_link = (entry ? entry->min.dimension : test->min.dimension) == DIM_LINK;
+    const bool of_link =
+        (entry ? winning_entry(&winners).min.dimension : test->min.dimension) == DIM_LINK;
     const bool exempt = entry && entry->exempt;
     limits->own =
         own ? (struct bound){in_base_units(test->min, asked), in_base_units(test->max, asked),
