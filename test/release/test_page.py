@@ -54,7 +54,7 @@ class Page(Test):
     def test_256_hosts(self):
         self.fleet(256, "--only", "tcp *")
         self.assertEqual(self.ask("return [document.querySelector('#suspects tr + tr th').textContent, document.querySelectorAll('canvas').length]"),
-                         ["node n2", 2])
+                         ["node n2 net0", 2])
 
     def test_sorting_filtering_and_names_that_hold_markup(self):
         rows = [dict(name="b"), dict(name=HOSTILE, max="1 pps", rounds=6), dict(name="a")]

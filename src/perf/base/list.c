@@ -5,19 +5,7 @@
 
 #define RECENT_BITS 13
 
-/* g_intern_string() leaks its index whenever that grows, which fails a sanitized run. */
-static const char *pooled(const char *text)
-{
-    static GMutex lock;
-    static GStringChunk *pool;
-    g_mutex_lock(&lock);
-    pool = pool ? pool : g_string_chunk_new(1 << 16);
-    const char *name = g_string_chunk_insert_const(pool, text);
-    g_mutex_unlock(&lock);
-    return name;
-}
-
-/* A result repeats a few names millions of times, and the pool takes a lock and a copy. */
+/* A result repeats a few names millions of times, and GLib's pool takes a lock and a copy. */
 const char *intern_bytes(const char *bytes, size_t length)
 {
     static _Thread_local struct recent {
@@ -37,7 +25,7 @@ const char *intern_bytes(const char *bytes, size_t length)
     struct recent *slot = &recent[hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
     if (slot->length != length || memcmp(slot->name, bytes, length) != 0) {
         g_autofree char *text = g_strndup(bytes, length);
-        *slot = (struct recent){pooled(text), strlen(text)};
+        *slot = (struct recent){g_intern_string(text), strlen(text)};
     }
     return slot->name;
 }

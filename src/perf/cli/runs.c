@@ -32,7 +32,7 @@ bool runs_list(const json_t *operands, size_t first, size_t end, struct names ot
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
     for (size_t i = first; i < end; i++) {
         if (!g_file_test(text_at(operands, i), G_FILE_TEST_IS_DIR))
-            *PUSH(*paths) = or_empty(intern(text_at(operands, i)));
+            *PUSH(*paths) = g_intern_string(text_at(operands, i));
         else if (!add_folder(paths, text_at(operands, i), err))
             return false;
     }
