@@ -45,6 +45,7 @@ libcore_a_SOURCES = \
 	src/perf/cli/side.c src/perf/cli/side.h \
 	src/perf/cli/ucx_flags.c src/perf/cli/ucx_flags.h \
 	src/perf/judge/blame.c src/perf/judge/blame.h \
+	src/perf/judge/contracts.c \
 	src/perf/judge/coverage.c src/perf/judge/coverage.h \
 	src/perf/judge/differences.c src/perf/judge/differences.h \
 	src/perf/judge/entries.c \

@@ -130,3 +130,29 @@ Test(site, peer_device_does_not_prove_a_rail_that_was_ordered)
                 site(sim, DATA));
     sim_free(sim);
 }
+
+Test(site, a_rail_has_one_contract_whatever_a_host_calls_its_port)
+{
+    struct sim *sim = ip_fleet(3, 2);
+    const char *both = site(sim, DATA ", {name: side, devices: rail1, rate: 200Gb/s}");
+    const char *one = site(sim, DATA ", {name: side, devices: rail1, test: false}");
+    port_of(sim, 2, 0)->device.device = intern("rail1");
+    port_of(sim, 2, 1)->device.device = intern("rail0");
+    assert_exit(sim, STATUS_OK, "run qualify --site %s", both);
+    port_of(sim, 2, 0)->send *= 0.91;
+    assert_exit(sim, STATUS_FAILED, "run qualify --site %s", one);
+    assert_named(sim, "n2", "n2");
+    sim_free(sim);
+}
+
+Test(site, each_rail_of_a_fabric_owes_its_rate)
+{
+    struct sim *sim = ip_fleet(2, 2);
+    assert_exit(sim, STATUS_UNDECIDED, "run %s --site %s",
+                sim_file(sim, "version: 1\ndefaults: {transport: tcp}\ntests:\n- {name: latency, "
+                              "metric: latency, max: 1 ms}\n"
+                              "- {name: bw, metric: bandwidth, size: 1MiB, device: rail0}"),
+                site(sim, "{name: data, devices: 'rail*', rate: 200Gb/s}"));
+    assert_says(sim, "not proven: the rate of rail1");
+    sim_free(sim);
+}

@@ -8,7 +8,6 @@
 
 #define GAPS_MAX 1000
 #define GAPS_SAID 2
-#define CONTRACT_SIZE_MIN (64 << 10)
 
 /* What a group shows of one host, as a sender or as a receiver. */
 enum proof { PROOF_NONE, PROOF_TRIED, PROOF_MEASURED, PROOF_EXCUSED, PROOF_CLOSE, PROOF_JUDGED };
@@ -249,76 +248,6 @@ static void cover_own_row(struct assessment *at, const struct group *group)
     }
 }
 
-/* Whether the user's options have left no row that a contract could bind. */
-static bool is_narrowed(const struct assessment *at, bool some_bound)
-{
-    const struct rules *rules = &at->result->rules;
-    for (size_t i = 0; !some_bound && i < at->judge->spec.count; i++) {
-        const struct test *test = &at->judge->spec.rows[i].test;
-        for (unsigned size = 0;
-             test->ends == 2 && test->metric == METRIC_BANDWIDTH && size < test->size.count; size++)
-            if (test->size.at[size] >= CONTRACT_SIZE_MIN)
-                return false;
-    }
-    return rules->rows_left_out.count > 0 || names_have(rules->narrowed, intern("size"));
-}
-
-static void cover_contract(struct assessment *at, const struct fabric *fabric, const char *what)
-{
-    /* Once some network is held to its rate, the rows that are left may just not be for another. */
-    const bool narrowed = is_narrowed(at, g_hash_table_size(at->judge->limits.bound_fabrics) > 0);
-    /* The site file's own rates come before --link-rate. */
-    const bool displaced = !fabric && g_hash_table_size(at->judge->limits.bound_fabrics) > 0;
-    const struct gap gap = {
-        .what = what,
-        .reason = intern(
-            displaced ? "the site file gives every tested network another rate; change it there"
-                      : "no bandwidth between hosts, at 64 KiB or more, was held to it")};
-    if (g_hash_table_contains(at->judge->limits.bound_fabrics, fabric))
-        coverage_meet(at->coverage);
-    else if (!displaced && (narrowed || is_comparison(at->result)))
-        coverage_waive(at->coverage, gap);
-    else
-        coverage_miss(at->coverage, gap);
-}
-
-static bool is_left_out(const struct result *result, const struct fabric *fabric)
-{
-    bool left_out = false;
-    EACH(rail, result->rails)
-        if (site_rail_fabric(&result->rules.site, rail) == fabric) {
-            if (rail->rows.count > 0)
-                return false;
-            left_out |= rail->waived != NULL;
-        }
-    return left_out;
-}
-
-static void cover_site(struct assessment *at)
-{
-    const struct rules *rules = &at->result->rules;
-    const struct names missing = site_missing_hosts(&rules->site, at->result->hosts);
-    bool restated = false;
-    EACH(name, missing)
-        miss_undone(at, (struct gap){*name, NULL, *name,
-                                     intern("the site file lists it, but it is not in this job")});
-    free(missing.at);
-    EACH(fabric, rules->site.fabrics) {
-        restated |= fabric->rate == rules->link_rate;
-        if (fabric->untested || is_left_out(at->result, fabric))
-            continue;
-        if (fabric->rate > 0)
-            cover_contract(at, fabric, intern_format("the rate of %s", fabric->name));
-        EACH(port, at->result->hosts.at[0].ports)
-            if (fabric->mtu && !port->mtu && site_fabric(&rules->site, port->device) == fabric)
-                coverage_waive(at->coverage,
-                               (struct gap){.what = intern_format("the MTU of %s", fabric->name),
-                                            .reason = intern("the kernel does not show it")});
-    }
-    if (rules->link_rate > 0 && !restated)
-        cover_contract(at, NULL, intern("--link-rate"));
-}
-
 /* Of the flows between hosts. */
 struct crossings {
     size_t judged, unjudged, excused;
@@ -353,7 +282,7 @@ static void assess(struct assessment *at, struct crossings crossings)
             group->like.op != OP_HANDOFF && !group->like.a.runs.known)
             cover_own_row(at, group);
     if (at->hosts > 0)
-        cover_site(at);
+        at->undone |= cover_site(at->judge, at->coverage);
     cover_entries(at->judge, at->coverage);
     EACH(host, result->unpaired)
         coverage_waive(at->coverage,

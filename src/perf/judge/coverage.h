@@ -12,3 +12,6 @@ void coverage_meet(struct coverage *coverage);
 void coverage_waive(struct coverage *coverage, struct gap gap);
 void coverage_miss(struct coverage *coverage, struct gap gap);
 void cover_entries(const struct judge *judge, struct coverage *coverage);
+/* contracts.c: likewise for the hosts and rates that were ordered. Returns whether a host is
+ * missing. */
+bool cover_site(const struct judge *judge, struct coverage *coverage);

@@ -223,7 +223,8 @@ static void work_out(struct limit_finder *finder, struct limits *limits,
         search(rules_shipped(rules, intern("link")), facts, &contract, NULL);
     if (contract.bounds.entry && contract.bounds.entry->exempt)
         contract = (struct winners){0};
-    if (contract.bounds.entry || (of_link && asked > 0))
+    limits->under_contract = contract.bounds.entry || (of_link && asked > 0);
+    if (limits->under_contract)
         g_hash_table_add(finder->bound_fabrics, fabric && fabric->rate > 0 ? (void *)fabric : NULL);
     limits->contract = bound_of(of_link || exempt ? (struct winners){0} : contract, contracted);
     limits->link_rate = contracted;
@@ -240,13 +241,27 @@ static const char *mtu_of(const struct host *host, const struct flow *flow)
     return port && port->mtu ? intern_format("%d", (int)port->mtu) : NULL;
 }
 
+/* A rail has one contract, whatever each host calls its port. Where UCP chose, the first device
+ * stands for the flow. */
+static const struct fabric *fabric_of(const struct result *result, const struct flow *flow)
+{
+    const struct site *site = &result->rules.site;
+    EACH(rail, result->rails)
+        if (rail->name == flow_rail(flow))
+            return site_rail_fabric(site, rail);
+    g_autofree char *first = g_strndup(flow->device, strcspn(or_empty(flow->device), ","));
+    const struct fabric *fabric = site_fabric(site, first);
+    return fabric ? fabric : site_fabric(site, flow->peer_device);
+}
+
 static uint64_t hash_facts(const struct facts *facts, const struct flow *flow)
 {
     uint64_t hash = hash_mix(hash_mix((uintptr_t)facts->row, (uint64_t)facts->size),
                              facts->side + 2 * facts->chosen);
     for (size_t i = 0; i < MATCH_SIZE; i++)
         hash = hash_mix(hash, (uintptr_t)facts->text[i]);
-    return hash_mix(hash_mix(hash, (uintptr_t)facts->peer), (uintptr_t)flow->peer_device);
+    return hash_mix(hash_mix(hash, (uintptr_t)facts->peer),
+                    hash_mix((uintptr_t)flow->peer_device, (uintptr_t)flow_rail(flow)));
 }
 
 const struct limits *limits_find(struct limit_finder *finder, const struct row *row,
@@ -278,14 +293,10 @@ const struct limits *limits_find(struct limit_finder *finder, const struct row *
     struct limits *limits = g_hash_table_lookup(finder->by_hash, key);
     if (limits)
         return limits;
-    const struct site *site = &finder->result->rules.site;
-    g_autofree char *first = g_strndup(flow->device, strcspn(or_empty(flow->device), ","));
-    const struct fabric *fabric = c->same_host ? NULL : site_fabric(site, first);
-    if (!fabric && !c->same_host)
-        fabric = site_fabric(site, flow->peer_device);
+    const struct fabric *fabric = c->same_host ? NULL : fabric_of(finder->result, flow);
     facts.text[MATCH_FABRIC] = fabric ? fabric->name : NULL;
     *(limits = xcalloc(1, sizeof *limits)) =
-        (struct limits){facts, {NAN, NAN}, {NAN, NAN}, .lack = ""};
+        (struct limits){facts, {NAN, NAN}, {NAN, NAN}, .lack = "", .rail = flow_rail(flow)};
     if (finder->result->rules.measure_only)
         limits->link_rate = contracted_rate(&finder->result->rules, fabric, facts.side);
     else

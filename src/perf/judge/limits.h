@@ -34,8 +34,10 @@ struct limits {
     struct bound own;      /* from the row or an envelope */
     struct bound contract; /* binds beside that */
     double link_rate;      /* that was contracted for one port; 0 if none */
-    const char *lack;      /* when there are no limits: why */
-    const char *old_path;  /* if a calibrated envelope has the case on another path: that one */
+    const char *rail;
+    bool under_contract;  /* it is held to a share of that rate */
+    const char *lack;     /* when there are no limits: why */
+    const char *old_path; /* if a calibrated envelope has the case on another path: that one */
 };
 
 struct limit_finder {
