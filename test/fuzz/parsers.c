@@ -14,6 +14,14 @@
 static char path[32];
 static struct err err;
 
+/* GLib's own leaks its index whenever that grows, which would count as a finding. */
+const gchar *g_intern_string(const gchar *string)
+{
+    static GStringChunk *pool;
+    pool = pool ? pool : g_string_chunk_new(1 << 16);
+    return string ? g_string_chunk_insert_const(pool, string) : NULL;
+}
+
 static void units(const char *text, size_t size)
 {
     struct list sizes;
