@@ -121,7 +121,7 @@ static int64_t marks_of(const struct measurement *m)
         return MARKS;
     const int64_t affordable =
         case_duration_ns(m->plan, m->planned) / ROUND_TRIPS / MAX(m->round_trip_ns, 1);
-    return CLAMP(affordable, 1, MARKS / 4);
+    return CLAMP(affordable, 1, MARKS / 8);
 }
 
 struct order measurement_order(const struct measurement *m, size_t connection, unsigned side)
