@@ -18,7 +18,7 @@ SLOW = ["--pairs", "all", "--set", "rounds=1", "--set", "duration=300ms", "--set
 
 def kill_rank(rank, journal):
     """Once a case is stored. The rig has its own process ids, so every perftest in view is ours."""
-    until(lambda: journal.exists() and journal.read_text().count("\n") > 1)
+    until(lambda: journal.exists() and '"rounds": [' in journal.read_text())
     for pid in shell("pgrep -x perftest").split():
         if f"PMIX_RANK={rank}" in Path(f"/proc/{pid}/environ").read_text().split("\0"):
             return os.kill(int(pid), signal.SIGKILL)
