@@ -126,6 +126,17 @@ class Stored(Test):
             self.store(f"broken/{run}.json", None, 1e9 + run)
         self.assertIn("1 pass, 1 inconclusive", self.offline("compare", "broken", "new", status=4))
 
+    def test_compare_does_not_pass_a_new_run_that_had_trouble(self):
+        old = self.side("old", 1e8)
+        flap = dict(host="n2", device="rail1", counter="carrier_changes", rise=2, seen="2027-01-01T00:00:00Z")
+        down = dict(cause="no answer", host="n2", device="rail1", rail="rail1", reason="nothing answers")
+        for members, status, text in ((dict(counter_rises=[flap]), 1, "n2 rail1.*flapped"), (dict(unreachable=[down]), 3, "n2 rail1.*nothing answers"),
+                                      (dict(complete=False), 3, "Verdict: error")):
+            path = self.folder / self.side("new", 1.001e8) / "1.json"
+            path.write_text(json.dumps({**json.loads(path.read_text()), **members}))
+            self.assertRegex(self.offline("compare", old, "new", status=status), text)
+            self.offline("compare", "new", old)
+
     def test_copies_of_one_run_are_refused(self):
         for run in range(3):
             self.store(f"copies/{run}.json", 1e8, 1e9)

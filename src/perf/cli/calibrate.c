@@ -76,7 +76,7 @@ static bool gather(void *context, struct stored *run, struct case_result *c, str
     return true;
 }
 
-static void end_run(void *context)
+static void end_run(void *context, const struct result *run)
 {
     struct calibration *calibration = context;
     EACH(entry, calibration->cases)

@@ -4,6 +4,7 @@
 #include "perf/cli/review.h"
 #include "perf/cli/runs.h"
 #include "perf/judge/differences.h"
+#include "perf/judge/health.h"
 #include "perf/judge/history.h"
 #include "perf/store/journal.h"
 
@@ -28,6 +29,7 @@ struct comparison {
     struct names hosts;  /* of the first run */
     GHashTable *aliases; /* from the hosts of the run that is being read to those, by their order */
     struct names spec_changes;
+    struct port_fault_list faults; /* of the new runs */
 
     struct result result;
     struct gate gate;
@@ -104,9 +106,27 @@ static bool gather(void *context, struct stored *run, struct case_result *c, str
     return true;
 }
 
-static void end_run(void *context)
+/* A driver that makes a link flap is a regression, however fast it is. */
+static void keep_faults(struct port_fault_list *kept, const struct result *run)
+{
+    struct port_fault_list faults = health_faults(run);
+    EACH(fault, faults) {
+        bool known = false;
+        EACH(other, *kept)
+            known |= other->cause == fault->cause && other->host == fault->host &&
+                     other->peer == fault->peer && other->device == fault->device &&
+                     other->rail == fault->rail;
+        if (!known)
+            *PUSH(*kept) = *fault;
+    }
+    port_fault_list_clear(&faults);
+}
+
+static void end_run(void *context, const struct result *run)
 {
     struct comparison *comparison = context;
+    if (comparison->side == NEW)
+        keep_faults(&comparison->faults, run);
     EACH(compared, comparison->cases)
         series_end_run(&compared->sides[comparison->side]);
     g_hash_table_remove_all(comparison->aliases);
@@ -178,7 +198,7 @@ static bool list_sides(struct comparison *comparison, const struct options *opti
            runs_list(options->operands, old, count, paths[OLD], &paths[NEW], err);
 }
 
-/* The last new run gives its hosts and rows. What it found and was judged by has no part in this.
+/* The last new run gives its hosts and rows. What it was judged by has no part in this.
  */
 static void make_header(struct comparison *comparison)
 {
@@ -188,6 +208,8 @@ static void make_header(struct comparison *comparison)
     summary_clear(&result->summary);
     rules_clear(&result->rules);
     events_clear(&result->events);
+    EACH(fault, comparison->faults)
+        *PUSH(result->events.unreachable) = *fault;
     rail_list_clear(&result->rails);
     json_decref(result->options);
     result->options = NULL;
@@ -261,6 +283,7 @@ enum status command_compare(const struct options *options)
     free(comparison.cases.at);
     free(comparison.hosts.at);
     free(comparison.spec_changes.at);
+    port_fault_list_clear(&comparison.faults);
     result_clear(&comparison.result);
     stored_close(&cases);
     journal_close(&comparison.journal, true);

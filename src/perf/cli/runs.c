@@ -70,7 +70,7 @@ bool runs_read(struct names paths, struct runs_reader *reader, struct err *err)
         ok = ok && !stored.failed && count_once(seen, digest, paths.at[reader->run], err);
         reader->digest += digest;
         reader->incomplete |= ok && !stored_is_complete(&stored);
-        reader->end(reader->context);
+        reader->end(reader->context, &stored.header);
         result_clear(&reader->header);
         reader->header = stored.header;
         stored.header = (struct result){0};

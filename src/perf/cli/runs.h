@@ -11,7 +11,7 @@ bool runs_list(const json_t *operands, size_t first, size_t end, struct names ot
 struct runs_reader {
     /* Returning false, with `err` set, ends the reading. `end` is called after each run. */
     bool (*visit)(void *context, struct stored *run, struct case_result *c, struct err *err);
-    void (*end)(void *context);
+    void (*end)(void *context, const struct result *run);
     void *context;
     size_t run;           /* the number of the one that is being read */
     struct result header; /* of the last run; the caller clears it */
