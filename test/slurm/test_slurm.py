@@ -17,11 +17,12 @@ SLOW = ["--pairs", "all", "--set", "rounds=1", "--set", "duration=300ms", "--set
 
 
 def kill_rank(rank, journal):
-    """Once a case is stored. The rig has its own process ids, so every perftest in view is ours."""
-    until(lambda: journal.exists() and '"rounds": [' in journal.read_text())
+    """Once a case is stored, which it returns. The rig has its own process ids, so every perftest in view is ours."""
+    line = until(lambda: journal.exists() and re.search(r'^{"name": .*\n', journal.read_text(), re.M))
     for pid in shell("pgrep -x perftest").split():
         if f"PMIX_RANK={rank}" in Path(f"/proc/{pid}/environ").read_text().split("\0"):
-            return os.kill(int(pid), signal.SIGKILL)
+            os.kill(int(pid), signal.SIGKILL)
+            return json.loads(line[0])
     raise AssertionError(f"rank {rank} is not running")
 
 
@@ -89,14 +90,15 @@ class ExampleJob(Slurm):
 
     def test_a_second_submission_goes_on(self):
         job = self.submit()
-        kill_rank(2, self.folder / "qualify.json.journal")
+        # mpirun may end rank 0 before it can write more than the journal.
+        first = kill_rank(2, self.folder / "qualify.json.journal")
         status, broken = self.outcome(job)
         self.assertEqual((status != 0, broken["verdict"], broken["complete"]), (True, "error", False))
-        self.assertMeasured(broken["results"][:1])
+        self.assertMeasured([first])
 
         status, whole = self.outcome(self.submit())
         self.assertEqual((status, whole["complete"]), (0, True), (self.folder / "job.out").read_text())
         self.assertMeasured(whole["results"])
         self.assertEqual(sorted(case["hosts"] for case in whole["results"]), [[a, b] for a in NODES for b in NODES if a != b])
-        self.assertEqual(whole["results"][0]["rounds"], broken["results"][0]["rounds"])
+        self.assertEqual(whole["results"][0]["rounds"], first["rounds"])
         self.assertIn("tcp sleeping latency", (self.folder / "qualify.html").read_text())
