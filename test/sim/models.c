@@ -415,8 +415,10 @@ Test(models, hosts_with_other_names_and_slots_keep_to_their_rails)
 {
     model *const builds[] = {eight_rails, efa};
     for (size_t i = 0; i < COUNT_OF(builds); i++) {
+        const char *site = draft_site(builds[i], true);
         struct sim *sim = fleet_of(builds[i], NO_FLAW, true);
         expect_pass(sim, "", true);
+        expect_pass(sim, intern_format("--site %s", sim_file(sim, "%s", site)), true);
         sim_free(sim);
     }
 }

@@ -2,6 +2,7 @@
 #include "perf/cli/commands.h"
 #include "perf/cli/job.h"
 #include "perf/cli/review.h"
+#include "perf/model/rails.h"
 
 /* `check` asks for a verdict, even if the run did not. What it says of the rules replaces the run's
  * own, so an incomplete result can no longer be resumed. */
@@ -13,6 +14,8 @@ static bool take_rules(struct result *result, const struct options *options, str
         json_decref(result->options);
         result->options = NULL;
     }
+    if (option_value(options, OPTION_SITE) && result->rails.count == 0)
+        result->rails = rails_find(result->hosts);
     return rules_take_options(rules, options, err);
 }
 

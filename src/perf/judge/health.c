@@ -172,23 +172,30 @@ static void check_rail(struct inspection *at, const struct device *const *ports)
         check_addresses(at, ports);
 }
 
-/* A port that is already named as down or absent explains a short count. */
-static void check_count(const struct result *result, const struct fabric *fabric,
-                        struct port_fault_list *faults)
+/* Ports count by their rails, since a host may call them otherwise. A port that is already named as
+ * down or absent explains a short count. */
+static void check_count(const struct result *result, const struct device *const *ports,
+                        const struct fabric *fabric, struct port_fault_list *faults)
 {
     const struct site *site = &result->rules.site;
     EACH(rail, result->rails)
         if (rail->waived && rail->owed && site_rail_fabric(site, rail) == fabric)
             return;
+    struct ints rails = {0};
+    EACH(rail, result->rails)
+        if (site_rail_fabric(site, rail) == fabric)
+            *PUSH(rails) = rail - result->rails.at;
     EACH(host, result->hosts) {
-        int64_t count = 0;
-        EACH(port, host->ports)
-            count += port_works(port) && site_fabric(site, port->device) == fabric;
-        const int64_t working = count;
-        EACH(fault, *faults)
-            count += fault->host == host->name && fault->cause <= CAUSE_DOWN &&
-                     site_fabric(site, fault->device) == fabric;
-        if (count < MAX(fabric->count, 1) && host->ports.count > 0)
+        int64_t named = 0;
+        int64_t working = 0;
+        EACH(number, rails) {
+            working += port_works(
+                ports[(size_t)*number * result->hosts.count + (size_t)(host - result->hosts.at)]);
+            EACH(fault, *faults)
+                named += fault->host == host->name && fault->cause <= CAUSE_DOWN &&
+                         fault->rail == result->rails.at[*number].name;
+        }
+        if (working + named < MAX(fabric->count, 1) && host->ports.count > 0)
             *PUSH(*faults) = (struct port_fault){
                 CAUSE_PORT_COUNT,
                 host->name,
@@ -198,6 +205,7 @@ static void check_count(const struct result *result, const struct fabric *fabric
                 intern_format("it has %d working ports among %s, and the site file says %d",
                               (int)working, fabric->devices, (int)MAX(fabric->count, 1))};
     }
+    free(rails.at);
 }
 
 /* One entry for each counter of each port, with the time of its first rise. */
@@ -288,7 +296,7 @@ struct port_fault_list health_faults(const struct result *result)
     }
     EACH(fabric, site->fabrics)
         if (!fabric->untested)
-            check_count(result, fabric, &faults);
+            check_count(result, ports, fabric, &faults);
     EACH(fault, result->events.unreachable)
         *PUSH(faults) = *fault;
     check_counters(result, &faults);

@@ -82,10 +82,11 @@ struct identity case_identity(const struct case_result *c, GHashTable *aliases);
 /* An identity as the key of a map that compares pointers. */
 #define AS_KEY(hash) ((void *)(uintptr_t)(hash))
 
-/* Folds one more value into a hash, which is good within this process. */
+/* Folds one more value into a hash, which is good within this process. Either may be a plain
+ * number or a pointer. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 {
-    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash * UINT64_C(0xd6e8feb86659fd93) ^ value) * UINT64_C(0x9e3779b97f4a7c15);
     return (hash ^ hash >> 29) + 1;
 }
 

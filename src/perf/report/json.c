@@ -2,6 +2,10 @@
 #include "perf/report/formats.h"
 #include "perf/store/output.h"
 
+#include <fcntl.h>
+
+#define CASES_IN_CACHE 32768
+
 static void put_text(const struct page *page)
 {
     fwrite_unlocked(page->text->str, 1, page->text->len, page->out);
@@ -20,6 +24,9 @@ static void start_case(const struct page *page)
 {
     if (page->text->len >= WRITE_BYTES)
         put_text(page);
+    /* The disk then works while we do, and the final sync has little left. */
+    if (page->cases % CASES_IN_CACHE == CASES_IN_CACHE - 1)
+        posix_fadvise(fileno(page->out), 0, 0, POSIX_FADV_DONTNEED);
     g_string_append(page->text, page->cases ? ",\n  " : "\n  ");
 }
 

@@ -140,7 +140,8 @@ const struct fabric *site_rail_fabric(const struct site *site, const struct rail
 {
     const struct fabric *fabric = site_fabric(site, rail->name);
     EACH(port, rail->ports)
-        if (!fabric && port->value != rail->name)
+        if (!fabric && port->value != rail->name &&
+            (rail->kind == DEVICE_IP || rail->ports.count <= 2))
             fabric = site_fabric(site, port->value);
     return fabric;
 }

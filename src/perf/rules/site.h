@@ -12,7 +12,8 @@ bool site_load(struct site *site, const char *path, struct err *err);
 
 /* The first fabric that takes a device, or NULL. */
 const struct fabric *site_fabric(const struct site *site, const char *device);
-/* The same for any port of a rail. */
+/* The same for a rail, by its usual name or else by another. RDMA names may be shifted on one host
+ * of many, so there only the usual one counts. */
 const struct fabric *site_rail_fabric(const struct site *site, const struct rail *rail);
 
 /* The site's hosts that are not among these. The caller frees the list. */

@@ -280,7 +280,8 @@ void reach_check(struct fleet *fleet, const struct plan *plan, struct request mo
 {
     const struct rail_list rails = plan->lanes->rails;
     const size_t hosts = plan->cluster->hosts.count;
-    g_autofree char *token = model.token = g_uuid_string_random();
+    g_autofree char *token = g_uuid_string_random();
+    model.token = token;
     struct check check = {fleet,
                           plan->lanes,
                           model,
