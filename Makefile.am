@@ -296,7 +296,7 @@ endif
 CLEANFILES = shipped_files.c perftest-cuda.so $(DESCRIBED)
 EXTRA_DIST = src/perf/spec/embed.sh src/mem/cuda_module.cu $(ASSETS) contrib/quickstart \
 	contrib/build-worker contrib/packaging $(srcdir)/contrib/bench/*.py \
-	test/harness.py test/rig test/hosts test/slurm test/verbs test/release test/ports test/fuzz/run \
+	test/fabric.py test/harness.py test/rig test/hosts test/slow test/slurm test/verbs test/release test/ports test/fuzz/run \
 	test/system/released $(srcdir)/test/system/*.py
 
 TEST_AIDS = test/synthetic$(EXEEXT) test/system/faults.so$(EXEEXT) test/system/perftest-cuda.so$(EXEEXT)
@@ -354,7 +354,7 @@ endif
 PYTHON = python3
 PYTHON_RUN = env BUILD_DIR=$(abs_builddir) CI=$(CI) $(PYTHON) -B
 HARNESS = $(PYTHON_RUN) $(abs_srcdir)/test/harness.py $(abs_srcdir)/test
-.PHONY: check-unit check-sim check-fleets check-system check-hosts check-slurm check-verbs check-release check-ports bench fuzz everything
+.PHONY: check-unit check-sim check-fleets check-system check-hosts check-slow check-slurm check-verbs check-release check-ports bench fuzz everything
 check-local: $(UNIT_CHECK)
 	$(MAKE) $(AM_MAKEFLAGS) check-system
 	$(MAKE) $(AM_MAKEFLAGS) check-hosts
@@ -368,6 +368,8 @@ check-system: all-am $(TEST_AIDS)
 	$(srcdir)/test/rig/isolate $(HARNESS)/system $(ONLY)
 check-hosts: all-am $(TEST_AIDS)
 	$(srcdir)/test/rig/hosts 8 $(HARNESS)/hosts $(ONLY)
+check-slow: all-am
+	$(srcdir)/test/rig/hosts 8 $(HARNESS)/slow $(ONLY)
 check-slurm: all-am
 	$(srcdir)/test/rig/hosts 3 $(abs_srcdir)/test/rig/slurm $(HARNESS)/slurm $(ONLY)
 check-verbs: all-am

@@ -186,6 +186,9 @@ static void adjust_counts(struct measurement *m, const double *spans_ns)
         double factor = (m->calibrated ? goal : pilot_ns) / spans_ns[flow];
         if (!m->calibrated || m->flow_count > 1)
             factor = fmin(factor, m->calibrated ? SHARED_GROWTH_MAX : GROWTH_MAX);
+        /* Or flows that take turns on a CPU might never all be long enough at once. */
+        if (!m->calibrated)
+            factor = fmax(factor, 1);
         /* One slow run must not shrink the count by much, or the next would be short and slow too.
          */
         if (factor < 1 && m->flow_count == 1)
