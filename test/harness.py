@@ -168,7 +168,10 @@ class Test(unittest.TestCase):
         """A busy machine slows an emulated link, and never speeds it up. So no median may be better
         than `expected` by more than `share`, but only one round of many has to come that close.
         Returns every round."""
-        slowness = lambda value: (value / expected - 1) * (1 if row["metric"] == "latency" else -1)
+
+        def slowness(value):
+            return (value / expected - 1) * (1 if row["metric"] == "latency" else -1)
+
         rounds = []
         for _ in range(30):
             (case,) = self.launch("run", self.spec(row), "--measure-only", **options).cases

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from collections.abc import Callable
 from functools import partial
 
 import overhead
@@ -30,9 +31,10 @@ def compare(path: str, op: str, engine: str, size: int, random: bool = False, di
         return
     total = COLD_BYTES if direct else CACHED_BYTES
     where = {"path": path, "length": total} if op == "read" else {"file_size": total}
-    measures = {"ours": partial(tools.ours_row, transport="file", op=op, engine=engine, size=size, direct=direct, metric="bandwidth",
-                                access="random" if random else "sequential", rounds=1, duration="500ms", **where),
-                "fio": partial(fio, path, op, engine, size, random, direct)}
+    measures: dict[str, Callable[[], float]] = {
+        "ours": partial(tools.ours_row, transport="file", op=op, engine=engine, size=size, direct=direct, metric="bandwidth",
+                        access="random" if random else "sequential", rounds=1, duration="500ms", **where),
+        "fio": partial(fio, path, op, engine, size, random, direct)}
     if direct and not random:
         measures["bare"] = lambda: float(tools.output(tools.pinned(0, str(tools.BUILD / "contrib/bench/bare-uring"), path, str(size), "32")))
     elif not direct:

@@ -78,7 +78,7 @@ def sockets() -> None:
         got = report.interleave({"ours": partial(row, metric="bandwidth", size="1MiB"),
                                  "copying": partial(row, metric="bandwidth", size="1MiB", zerocopy=False),
                                  "iperf3": tools.iperf3, "qperf": tools.qperf})
-        best = list(map(max, got["iperf3"], got["qperf"]))
+        best = [max(pair) for pair in zip(got["iperf3"], got["qperf"])]
         report.ratio("sockets bandwidth", "B/s", got["ours"], "best of iperf3, qperf", best, 1.25)
         report.ratio("sockets bandwidth, copying", "B/s", got["copying"], "best of iperf3, qperf", best, 1)
 

@@ -42,8 +42,11 @@ class Paths(Test):
         rows = [dict(transport="tcp"), dict(transport="tcp", family="ipv6", device="net0"), dict(transport="uct", op="am")]
         launcher = mpirun("-H", "n1,n2", "--mca", "btl_tcp_if_include", "net0")
         run = self.launch("run", self.spec(*rows, metric="latency"), *QUICK, launcher=launcher)
-        paths = lambda name: sorted([end["device"] for end in case["ends"]] for case in run.cases
-                                    if case["name"] == name and case["value"])
+
+        def paths(name):
+            return sorted([end["device"] for end in case["ends"]] for case in run.cases
+                          if case["name"] == name and case["value"])
+
         self.assertEqual(paths("row 0"), [["net0", "net0"], ["rail-a", "rail-b"]])
         self.assertEqual(paths("row 2"), paths("row 0"))
         self.assertEqual(run.case("row 1")["ends"][1]["address"], "fd99::2")

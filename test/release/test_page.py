@@ -33,7 +33,8 @@ class Page(Test):
         return answer
 
     def fleet(self, hosts, *options):
-        done = subprocess.run([BUILD / "test/synthetic", str(hosts), "run", "qualify", "--pairs", "all", "--link-rate", "200Gb/s", "--html", "out.html", *options],
+        done = subprocess.run([BUILD / "test/synthetic", str(hosts), "run", "qualify", "--pairs", "all", "--link-rate", "200Gb/s",
+                               "--html", "out.html", *options],
                               cwd=self.folder, stdout=subprocess.DEVNULL)
         self.assertEqual(done.returncode, 1)
 

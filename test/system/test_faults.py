@@ -76,7 +76,8 @@ class Data(Test):
 class Host(Test):
     def test_full_shared_memory_is_named(self):
         # MPI keeps its own files elsewhere.
-        launcher = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs -o size=4k shm /dev/shm; exec "$@"', "-", *mpirun("--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo")]
+        launcher = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs -o size=4k shm /dev/shm; exec "$@"', "-",
+                    *mpirun("--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo")]
         rows = [dict(transport="uct", op="am"), dict(transport="ucp", op="tag")]
         run = self.launch("run", self.spec(*rows, tl="posix", metric="latency"), *QUICK, launcher=launcher, status=3,
                           env={"OMPI_MCA_orte_tmpdir_base": str(self.folder), "PRTE_MCA_prte_tmpdir_base": str(self.folder)})
@@ -176,7 +177,10 @@ class Listeners(Test):
         rows = [dict(transport="tcp", metric="latency", env={"NEW": "worker"}), dict(transport="uct", op="am", tl="tcp", metric="latency"),
                 dict(transport="tcp", metric="latency", device="outer0")]
         run = self.start("run", self.spec(*rows), *QUICK, env={"PERFTEST_WORKER": str(self.folder / slow)})
-        ours = lambda: [line.split()[3] for line in shell("ss -Hltnp").splitlines() if "perftest-worker" in line]
+
+        def ours():
+            return [line.split()[3] for line in shell("ss -Hltnp").splitlines() if "perftest-worker" in line]
+
         addresses = until(ours)
         for address in addresses:
             self.assertRegex(address, r"^127\.0\.0\.1(%lo)?:")

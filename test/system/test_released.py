@@ -35,8 +35,10 @@ class Released(Test):
                 self.assertEqual({key: (value, new.get(key)) for key, value in leaves(json.loads(path.read_text())) if new.get(key) != value}, {})
 
     def test_check_gives_the_verdict_that_the_run_gave(self):
-        gist = lambda result: ([case["verdict"] for case in result["results"]], result["drain"],
-                               [(suspect["kind"], suspect["hosts"]) for suspect in result["suspects"]])
+        def gist(result):
+            return ([case["verdict"] for case in result["results"]], result["drain"],
+                    [(suspect["kind"], suspect["hosts"]) for suspect in result["suspects"]])
+
         for path in sorted(RELEASED.glob("*/*.json")):
             old = json.loads(path.read_text())
             if not old["measure_only"]:

@@ -75,7 +75,10 @@ class Matrix(Test):
                    dict(streams=3, zerocopy=True, wait="poll")]
         rows = [{**option, "pattern": pattern} for option in options for pattern in ("pingpong", "stream")]
         cases = self.measure(rows, transport="tcp", size=[1, 3000001], iterations=7, working_set="9MiB")
-        end = lambda row: next(case for case in cases if case["name"] == f"row {row}")["ends"][0]
+
+        def end(row):
+            return next(case for case in cases if case["name"] == f"row {row}")["ends"][0]
+
         self.assertEqual((end(0)["address"], end(2)["address"], end(14)["congestion"]), ("::1", "127.0.0.1", "reno"))
         self.assertGreaterEqual(end(0)["retransmits"], 0)
 

@@ -15,7 +15,10 @@ class Numa(Test):
         rows = [dict(), dict(node=1), dict(numa="sliced"), dict(numa="interleaved", pages="normal"), dict(node=1, pages="huge"),
                 dict(name="matrix", numa="matrix"), dict(transport="tcp", metric="bandwidth", node=1), dict(transport="file", op="read", node=1)]
         run = self.launch("run", self.spec(*rows, transport="memory", op="sum", size="4MiB"), *ONCE)
-        end = lambda row: run.case(f"row {row}")["ends"][0]
+
+        def end(row):
+            return run.case(f"row {row}")["ends"][0]
+
         self.assertEqual((end(0)["cpus"], end(0)["memory_node"]), ([0], 0))
         self.assertEqual([set(end(row)["memory_nodes"]) for row in (1, 3, 4, 6, 7)], [{1}, {0, 1}, {1}, {1}, {1}])
         self.assertEqual(end(2)["memory_nodes"], [0] * 16 + [1] * 16)
@@ -48,7 +51,10 @@ class Job(Test):
 
     def test_matrix_in_a_cpuset_of_one_socket(self):
         row = dict(numa="matrix", threads="all")
-        cells = lambda cases: [(case["device"], case["ends"][0]["cpus"]) for case in cases]
+
+        def cells(cases):
+            return [(case["device"], case["ends"][0]["cpus"]) for case in cases]
+
         self.assertEqual(cells(self.confined({"cpuset.cpus": "1,3"}, row)), [("cpu1-mem0", [1, 3]), ("cpu1-mem1", [1, 3])])
         self.assertEqual(cells(self.confined({"cpuset.mems": 1}, row)), [("cpu1-mem1", [1, 3])])
 
