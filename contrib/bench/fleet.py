@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 from itertools import permutations
 from pathlib import Path
+from typing import Any
 
 import report
 import tools
@@ -15,7 +16,7 @@ import verdicts
 HOSTS = [f"n{i}" for i in range(1, 9)]
 ALL = ["mpirun", "-H", ",".join(HOSTS)]
 TWO = [*tools.MPIRUN, "-H", "n1,n2", "--mca", "btl_tcp_if_include", "net0"]
-STREAM: dict[str, object] = {"transport": "tcp", "metric": "bandwidth", "size": "64KiB", "device": "net0"}
+STREAM = {"transport": "tcp", "metric": "bandwidth", "size": "64KiB", "device": "net0"}
 PINGPONG = {"transport": "tcp", "metric": "latency", "wait": "sleep", "device": "net0"}
 STEPS = 2 * (len(HOSTS) - 1)
 
@@ -30,8 +31,8 @@ def throttle(host: str, device: str, megabits: float) -> None:
 
 def known_link() -> None:
     """Headers leave 1448 bytes of each 1514 for data."""
-    rows: list[dict[str, object]] = [{"size": ["4KiB", "1MiB"]}, {"transport": "ucp", "op": "tag"}, {"transport": "uct", "tl": "tcp", "op": "put"},
-                                     {"transport": "uct", "tl": "tcp", "op": "am", "layout": "bcopy", "size": 1000}]
+    rows: list[dict[str, Any]] = [{"size": ["4KiB", "1MiB"]}, {"transport": "ucp", "op": "tag"}, {"transport": "uct", "tl": "tcp", "op": "put"},
+                                  {"transport": "uct", "tl": "tcp", "op": "am", "layout": "bcopy", "size": 1000}]
     with tools.spec(*({**STREAM, **row} for row in rows)) as path:
         rates = [case["value"] * 8 for _ in range(report.REPEATS) for case in tools.run("run", path, "--measure-only", launcher=TWO)["results"]]
     report.bound("a link of 200 Mb/s, by TCP, UCT and UCP", f"{report.show(min(rates), 'b/s')} to {report.show(max(rates), 'b/s')}", "191 Mb/s within 3%",

@@ -25,16 +25,28 @@ static bool set_buffer(int fd, int name, uint64_t bytes, struct err *err)
                 format_size((uint64_t)twice / 2).text, name == SO_SNDBUF ? 'w' : 'r');
 }
 
+/* BBR sizes its window by the least round trip, so it starves when its acknowledgements queue
+ * behind the other way's data. Reno does not, and every kernel allows it. */
+static const char *congestion_for(int fd, const struct test *test)
+{
+    char usual[32] = "";
+    getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, usual, &(socklen_t){sizeof usual - 1});
+    return !test->congestion && test->bidirectional && g_str_has_prefix(usual, "bbr")
+               ? "reno"
+               : test->congestion;
+}
+
 /* Accepted sockets inherit all of this from the listener. */
 static bool configure(int fd, const void *context, struct err *err)
 {
     const struct test *test = context;
-    if (test->congestion && setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, test->congestion,
-                                       strlen(test->congestion)) != 0)
-        return fail(err,
-                    "cannot use congestion control \"%s\"; see "
-                    "net.ipv4.tcp_allowed_congestion_control",
-                    test->congestion);
+    const char *congestion = congestion_for(fd, test);
+    if (congestion &&
+        setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, congestion, strlen(congestion)) != 0)
+        return fail(
+            err,
+            "cannot use congestion control \"%s\"; see net.ipv4.tcp_allowed_congestion_control",
+            congestion);
     return set_buffer(fd, SO_SNDBUF, test->sndbuf, err) &&
            set_buffer(fd, SO_RCVBUF, test->rcvbuf, err);
 }

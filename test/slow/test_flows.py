@@ -72,7 +72,11 @@ class Throttled(Test):
 
     def test_each_way_of_a_pair_has_its_own_figure(self):
         self.throttle(acknowledgements_first)
-        self.assertReadTheLinks(["tcp", "uct put", "ucp get", "ucp tag"], ["n1", "n2"], bidirectional=True)
+        self.assertReadTheLinks(["uct put", "ucp get", "ucp tag"], ["n1", "n2"], bidirectional=True)
+
+    def test_tcp_fills_each_way_although_acknowledgements_queue(self):
+        self.throttle()
+        self.assertReadTheLinks(["tcp"], ["n1", "n2"], bidirectional=True)
 
     def test_bisection_is_the_sum_of_unlike_flows(self):
         self.throttle()
