@@ -89,6 +89,15 @@ Test(flows, one_slow_flow_fails_a_bisection_whose_total_would_pass)
     sim_free(sim);
 }
 
+Test(flows, an_odd_host_has_its_turn_in_a_bisection)
+{
+    struct sim *sim = ip_fleet(5, 1);
+    port_of(sim, 5, 0)->receive *= 0.5;
+    assert_exit(sim, STATUS_FAILED, QUALIFY " --only 'tcp bw' --pairs bisection");
+    assert_named(sim, "n5", "n5");
+    sim_free(sim);
+}
+
 Test(flows, identical_sides_of_ab_pass_and_a_slower_side_fails)
 {
     struct sim *sim = ip_fleet(2, 2);

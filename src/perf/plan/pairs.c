@@ -258,9 +258,10 @@ bool pairs_make(struct pairs *pairs, const struct pairs_option *option,
     case PAIRING_NEIGHBOURS: pairs_neighbours(pairs, cluster); return true;
     case PAIRING_COVER: pairs_ring(pairs, cluster, NULL); return true;
     case PAIRING_BISECTION:
-        for (unsigned step = 0; step < 2; step++)
-            for (size_t i = 0; i < half; i++)
-                join(pairs, cluster, i + step * half, i + (1 - step) * half, step);
+        /* An odd host gets its turn when all move up by one. */
+        for (unsigned step = 0; step < 2 + 2 * (cluster->hosts.count % 2); step++)
+            for (size_t i = step / 2; i < half + step / 2; i++)
+                join(pairs, cluster, i + step % 2 * half, i + (1 - step % 2) * half, step);
         return true;
     case PAIRING_INCAST: return pairs_incast(pairs, option->argument, cluster, err);
     case PAIRING_FILE: return pairs_from_file(pairs, option, cluster, absent, err);
