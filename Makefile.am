@@ -442,11 +442,13 @@ test_sim_scale_LDFLAGS = -Wl,--wrap=time
 test_sim_scale_LDADD = $(CORE)
 test_sim_scale_DEPENDENCIES = libcore.a
 test_system_perftest_cuda_so_SOURCES = test/system/stand_in_cuda.c
-test_system_perftest_cuda_so_CFLAGS = $(AM_CFLAGS) -fPIC -fno-sanitize=all
+test_system_perftest_cuda_so_CFLAGS = $(AM_CFLAGS) -fPIC
 test_system_perftest_cuda_so_LINK = $(CC) -shared -pthread -o $@
 test_system_faults_so_SOURCES = test/system/faults.c test/system/mpi_faults.c
-test_system_faults_so_CFLAGS = $(AM_CFLAGS) -fPIC -fno-builtin -fno-sanitize=all -U_FORTIFY_SOURCE
+test_system_faults_so_CFLAGS = $(AM_CFLAGS) -fPIC -fno-builtin -U_FORTIFY_SOURCE
 test_system_faults_so_LINK = $(CC) -shared -o $@
+# Programs without a sanitizer's runtime, such as mpirun, load these too.
+$(test_system_faults_so_OBJECTS) $(test_system_perftest_cuda_so_OBJECTS): CFLAGS += -fno-sanitize=all
 
 STAND_IN_VERBS = test/unit/stand_in_verbs.c test/unit/stand_in_verbs.h
 if UNIT_TESTS

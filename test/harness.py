@@ -51,19 +51,21 @@ class Run:
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [json.loads(line) for line in lines]
 
-    def descendants(self, name):
-        """The ids of this run's processes that run a program, by rank. Those on other hosts are no
-        children of the launcher, so they go by their environment. The oldest of a rank wins."""
-        found = {}
+    def processes(self, name):
+        """The id and environment of each of this run's processes that runs a program, newest first. Those on
+        other hosts are no children of the launcher, so they go by their environment."""
         for folder in sorted(Path("/proc").glob("[0-9]*"), key=lambda folder: -int(folder.name)):
             try:
                 if (folder / "comm").read_text().strip() == name:
                     env = dict(entry.partition("=")[::2] for entry in (folder / "environ").read_text().split("\0"))
                     if env.get("OMPI_TEST_RUN") == str(self.path):
-                        found[int(env["OMPI_COMM_WORLD_RANK"])] = int(folder.name)
+                        yield int(folder.name), env
             except OSError:
                 pass
-        return found
+
+    def descendants(self, name):
+        """The ids of those processes, by rank. The oldest of a rank wins."""
+        return {int(env["OMPI_COMM_WORLD_RANK"]): pid for pid, env in self.processes(name)}
 
     def busy_worker(self, rank, seconds=0.25):
         """The worker of a rank, once it has spent this much CPU time and so is inside a round."""

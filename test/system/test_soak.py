@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import time
+from collections import Counter
 from pathlib import Path
 
 from harness import QUICK, Test, shell, until
@@ -17,6 +18,11 @@ ROWS = [dict(transport="uct", op="am", tl="[pst][oyc][sp]*"), dict(transport="uc
 def holdings(pid):
     """Open descriptors, and resident bytes."""
     return len(os.listdir(f"/proc/{pid}/fd")), int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def workers(run):
+    """The kernel cuts the names of both kinds of worker to this one."""
+    return [pid for pid, _ in run.processes("perftest-worker")]
 
 
 def segments():
@@ -34,8 +40,7 @@ class Soak(Test):
         while time.monotonic() < run.started + SECONDS - 0.5:
             samples.append([holdings(ranks[rank]) for rank in (0, 1)])
             try:
-                # The test has process ids of its own, and the names of both kinds of worker are cut to this.
-                os.kill(int(chance.choice(shell("pgrep -x perftest-worker || true").split())), signal.SIGKILL)
+                os.kill(chance.choice(workers(run)), signal.SIGKILL)
             except (IndexError, ProcessLookupError):
                 pass
             time.sleep(chance.uniform(0, 0.3))
@@ -43,6 +48,10 @@ class Soak(Test):
 
         errors = [case for case in run.cases if case["verdict"] == "error"]
         self.assertTrue(run.result["complete"] and 0 < len(errors) <= len(samples), (len(errors), len(samples)))
+        measured = Counter(case["name"] for case in run.cases if case["value"])
+        print(f"(measured, of each row: {list(measured.values())}; {len(errors)} errors) ", end="")
+        if SECONDS >= 60:  # in a brief soak, every turn of a row may meet a kill
+            self.assertEqual(len(measured), len(ROWS) - (not any(Path("/sys/class/infiniband").glob("*"))), measured)
         half = len(samples) // 2
         for rank in (0, 1):
             early, late = ([min(sample[rank][i] for sample in part) for i in (0, 1)] for part in (samples[:half], samples[-half // 4:]))
@@ -51,5 +60,5 @@ class Soak(Test):
             self.assertLessEqual(late[0], max(sample[rank][0] for sample in samples[:half]))
             # Rank 0 keeps a few bytes of each case for blame, and the first 6,000 whole for the reports.
             self.assertLess(late[1] - early[1], (64 if rank == 0 else 2) << 20)
-        until(lambda: not run.descendants("perftest-worker") and not list((self.folder / "scratch").iterdir()), 10)
+        until(lambda: not workers(run) and not list((self.folder / "scratch").iterdir()), 10)
         self.assertEqual(segments(), before)
