@@ -245,7 +245,7 @@ libmeasure_a_SOURCES = \
 	src/io/transfer.c src/io/transfer.h \
 	src/io/uring.c \
 	src/loop/backend.h \
-	src/loop/loop.h \
+	src/loop/loop.h src/loop/pacing.h \
 	src/loop/payload.c src/loop/payload.h \
 	src/loop/solo.h \
 	src/mem/cuda.c src/mem/cuda.h \

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "loop/backend.h"
+#include "loop/pacing.h"
 #include "perf/base/clock.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -43,36 +44,15 @@ static bool notify(struct link *link);
 static bool notified(struct link *link, uint64_t count);
 
 /* After a poll of memory that found nothing. On AMD's CPUs, polls that run ahead speculatively add
- * up to a third to a latency. A pause holds them back on Zen 3; on Zen 5, told apart by AVX-512, a
- * fence does better. Intel's pause is longer, and has not been shown to help. */
+ * up to a third to a latency. A pause holds them back on Zen 3. A fence does better on Zen 2 and on
+ * Zen 5, which AVX-512 tells apart. Intel's pause is longer, and has not been shown to help. */
 INLINE void relax(void)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f"))
+    if (__builtin_cpu_is("amdfam17h") ||
+        (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f")))
         __builtin_ia32_lfence();
     else if (__builtin_cpu_is("amd"))
-        __builtin_ia32_pause();
-#endif
-}
-
-/* A receiver that has caught up with a stream over UCX's shared memory takes each cache line away
- * from the sender that is about to fill it. On AMD's CPUs, letting the sender get ahead can double
- * the rate. */
-INLINE unsigned lag_of(const struct link *link)
-{
-#ifdef __x86_64__
-    const struct test *test = link->test;
-    if (__builtin_cpu_is("amd") && transport_is(test->transport, ON_UCX) &&
-        test->wait == WAIT_POLL && !test->sync && link->size <= 256)
-        return 16;
-#endif
-    return 0;
-}
-
-INLINE void fall_behind(unsigned pauses)
-{
-#ifdef __x86_64__
-    for (unsigned i = 0; i < pauses; i++)
         __builtin_ia32_pause();
 #endif
 }
@@ -163,14 +143,11 @@ INLINE bool send_one(struct link *link, int variant, bool echo, const struct cur
     return true;
 }
 
-/* `lag` is the pause after a poll that found nothing. */
-INLINE bool receive_one(struct link *link, int variant, const struct cursor *at, unsigned lag)
+INLINE bool receive_one(struct link *link, int variant, const struct cursor *at)
 {
-    for (unsigned pauses = 0; !arrived(link, variant, at); pauses = lag) {
-        fall_behind(pauses);
+    while (!arrived(link, variant, at))
         if (!progress(link, NEED_RECEIVE))
             return false;
-    }
     return true;
 }
 
@@ -190,12 +167,15 @@ INLINE bool send_stream(struct link *link, struct burst *burst, int variant, str
 
 INLINE bool receive_stream(struct link *link, struct burst *burst, int variant, struct ring ring)
 {
-    const unsigned lag = lag_of(link);
+    struct pacing pacing = pacing_start(link, burst->start_ns);
     struct cursor at = {};
     for (uint64_t end = 0; next_chunk(burst, &end, burst->count); mark_received(burst, end))
         for (; at.index < end; advance(&at, ring, true))
-            if (!receive_one(link, variant, &at, lag))
-                return false;
+            while (!arrived(link, variant, &at)) {
+                pacing_wait(&pacing, at.index);
+                if (!progress(link, NEED_RECEIVE))
+                    return false;
+            }
     return true;
 }
 
@@ -243,7 +223,7 @@ INLINE bool pingpong(struct link *link, struct burst *burst, int variant, struct
     }
     for (uint64_t end = 0; next_chunk(burst, &end, count);) {
         for (; in.index < end; advance(&in, ring, true), advance(&out, ring, true))
-            if (!receive_one(link, variant, &in, 0) ||
+            if (!receive_one(link, variant, &in) ||
                 (out.index < count && !send_one(link, variant, true, &out, 0)))
                 return false;
     }
@@ -272,7 +252,7 @@ INLINE bool credited_stream(struct link *link, struct burst *burst, int variant,
                 !(link->initiator ? await_signal(link) : notify(link)))
                 return false;
             if (link->initiator ? !send_one(link, variant, false, &at, ring.window)
-                                : !receive_one(link, variant, &at, 0))
+                                : !receive_one(link, variant, &at))
                 return false;
         }
     }
