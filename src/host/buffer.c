@@ -18,9 +18,30 @@
 /* Links are opened and closed on one thread. */
 static size_t mapped_bytes;
 
+static struct buffer kept;
+static uint64_t kept_key;
+
+void buffer_keep(struct buffer *buffer, uint64_t key)
+{
+    buffer_unmap(&kept);
+    kept = *buffer;
+    *buffer = (struct buffer){};
+    kept_key = key;
+}
+
+bool buffer_take(struct buffer *buffer, uint64_t key)
+{
+    if (!kept.base || kept_key != key)
+        return false;
+    *buffer = kept;
+    kept = (struct buffer){};
+    return true;
+}
+
 bool memory_suffices(size_t bytes, struct err *err)
 {
     static uint64_t memory_bytes;
+    buffer_unmap(&kept);
     if (!memory_bytes)
         memory_bytes = capacity_memory_bytes();
     if (bytes <= SIZE_MAX - mapped_bytes && mapped_bytes + bytes <= buffer_allowance(memory_bytes))

@@ -17,6 +17,11 @@ bool buffer_map(struct buffer *buffer, size_t bytes, const struct test *test, co
 /* Does nothing to a buffer that was never mapped. */
 void buffer_unmap(struct buffer *buffer);
 
+/* Keeps one buffer, in place of unmapping it, until memory is needed for anything else. */
+void buffer_keep(struct buffer *buffer, uint64_t key);
+/* Returns false unless one was kept under that key. */
+bool buffer_take(struct buffer *buffer, uint64_t key);
+
 /* Whether the row has wishes that a transport's own allocator would not meet. */
 static inline bool buffer_is_particular(const struct test *test)
 {

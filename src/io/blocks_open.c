@@ -37,16 +37,22 @@ static uint64_t scratch_bytes(const struct link *link)
                      (test->op == OP_LOAD || test->length ? least : MAX(least, DEFAULT_FILE_BYTES));
 }
 
+/* A file for reading is synced, or the kernel would write it out during a timed read. Storage
+ * starts on each part while the next is made. */
 static bool fill_file(struct blocks_link *file)
 {
+    const struct test *test = file->link.test;
+    const bool synced =
+        op_is(test, OPS_READING) || test->share == SHARE_FILE || blocks_are_synced(test);
     for (uint64_t offset = 0; offset < file->file_bytes; offset += STAGING_BYTES) {
         const size_t part = MIN(file->file_bytes - offset, STAGING_BYTES);
         pattern_fill(file->staging.base, part, file->file_seed, offset);
         if (!transfer(WRITING, file->plain_fd, file->staging.base, part, offset, file->link.err))
-            return scratch_unusable(file->link.test, file->link.err);
+            return scratch_unusable(test, file->link.err);
+        if (synced)
+            sync_file_range(file->plain_fd, (off_t)offset, (off_t)part, SYNC_FILE_RANGE_WRITE);
     }
-    /* Or the kernel would write it out during a timed read. */
-    return !op_is(file->link.test, OPS_READING) || fdatasync(file->plain_fd) == 0 ||
+    return !synced || fsync(file->plain_fd) == 0 ||
            fail(file->link.err, "cannot sync the file: %m");
 }
 
@@ -86,8 +92,7 @@ static bool write_file(struct blocks_link *file)
         return false;
     file->plain_fd = named ? folder_open(&file->folder, 0, O_RDWR | O_CREAT, link->err)
                            : scratch_open(test, link->err);
-    return file->plain_fd >= 0 && fill_file(file) &&
-           (!shared || fsync(file->plain_fd) == 0 || fail(link->err, "cannot sync the file: %m"));
+    return file->plain_fd >= 0 && fill_file(file);
 }
 
 static void drop_file(struct blocks_link *file)

@@ -72,7 +72,7 @@ static char *folder_path(const struct link *link, bool own)
 
 /* In a session of its own, it outlives the signals that end the worker's process group. On NFS, a
  * file that a peer still has open can outlast the first attempt. */
-static bool start_janitor(struct folder *folder, char *path, struct err *err)
+static bool start_janitor(struct folder *folder, struct err *err)
 {
     static char script[] =
         "trap '' HUP INT TERM; read -r _; rm -rf -- \"$0\" || { sleep 2; rm -rf -- \"$0\"; }";
@@ -87,7 +87,7 @@ static bool start_janitor(struct folder *folder, char *path, struct err *err)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     const int error = posix_spawn(&folder->janitor, "/bin/sh", &actions, &attributes,
-                                  (char *[]){"sh", "-c", script, path, nullptr},
+                                  (char *[]){"sh", "-c", script, folder->path, nullptr},
                                   (char *[]){"PATH=/usr/bin:/bin", nullptr});
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -109,12 +109,10 @@ static bool enter(struct folder *folder, const char *path)
 
 bool folder_make(struct folder *folder, const struct link *link, bool own)
 {
-    char *path = folder_path(link, own);
-    const bool ok = start_janitor(folder, path, link->err) &&
-                    ((mkdir(path, 0700) == 0 && enter(folder, path)) || fail(link->err, "%m") ||
-                     scratch_unusable(link->test, link->err));
-    free(path);
-    return ok;
+    folder->path = folder_path(link, own);
+    return start_janitor(folder, link->err) &&
+           ((mkdir(folder->path, 0700) == 0 && enter(folder, folder->path)) ||
+            fail(link->err, "%m") || scratch_unusable(link->test, link->err));
 }
 
 bool folder_join(struct folder *folder, const struct link *link)
@@ -129,14 +127,22 @@ bool folder_join(struct folder *folder, const struct link *link)
     return ok;
 }
 
+/* Returns false if something had killed it. */
+static bool send_janitor(const struct folder *folder)
+{
+    int status = 0;
+    close(folder->lifeline);
+    waitpid(folder->janitor, &status, 0);
+    return !WIFSIGNALED(status);
+}
+
 void folder_close(struct folder *folder)
 {
     if (folder->open)
         close(folder->fd);
-    if (folder->janitor) {
-        close(folder->lifeline);
-        waitpid(folder->janitor, nullptr, 0);
-    }
+    if (folder->janitor && !send_janitor(folder) && start_janitor(folder, &(struct err){}))
+        send_janitor(folder);
+    free(folder->path);
     *folder = (struct folder){};
 }
 

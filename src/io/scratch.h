@@ -29,6 +29,7 @@ struct folder {
     int fd;
     int lifeline; /* to that process */
     pid_t janitor;
+    char *path; /* for the one who made it */
 };
 
 /* Every link of a round comes to the same name, or with `own`, every link of one rank. Only one of

@@ -8,6 +8,7 @@
 #include "perf/base/alloc.h"
 #include "perf/base/pattern.h"
 #include "perf/base/sysfs.h"
+#include "perf/model/case.h"
 
 #include <errno.h>
 #include <numa.h>
@@ -26,11 +27,15 @@ struct memory_link {
     sum_function *sum;
     enum summand summand;
     double result, exact;
+    bool filled;                /* with SUMMAND_ROUNDING */
     unsigned char written, due; /* by the last write so far, and by the burst's last */
     void *position;             /* of the chase */
     size_t line;                /* where it began */
     int cpus[THREADS_MAX];
 };
+
+/* Of the array that was kept for the next case. */
+static double kept_exact;
 
 static struct memory_link *memory_of(struct link *link)
 {
@@ -112,7 +117,9 @@ static bool fill_summand(struct memory_link *memory, enum summand summand)
 {
     memory->summand = summand;
     memory->exact = 0;
-    return over_slice(memory, fill_part);
+    const bool ok = over_slice(memory, fill_part);
+    memory->filled = ok && summand == SUMMAND_ROUNDING;
+    return ok;
 }
 
 static bool fill_and_try(struct memory_link *memory)
@@ -129,7 +136,7 @@ static bool fill_and_try(struct memory_link *memory)
           summand_check(link, SUMMAND_EXACT, memory->sum(slice, memory->bytes / sizeof(float)),
                         memory->exact, 0)))
         return false;
-    return fill_summand(memory, SUMMAND_ROUNDING);
+    return memory->filled || fill_summand(memory, SUMMAND_ROUNDING);
 }
 
 /* OpenMP runs its own threads, on the CPUs of ours. So the first link takes over every slice. */
@@ -177,11 +184,23 @@ static char *take_slice(struct memory_link *memory, struct buffer whole)
     return part.base - memory->offset;
 }
 
+/* 0 for a row that keeps no array. Each round has a new worker, and so still new pages. */
+static uint64_t array_key(const struct link *link)
+{
+    const struct test *test = link->test;
+    return sums_kept_array(test) ? hash_mix(hash_mix(link->size, test->pages), (uint64_t)link->cpu)
+                                 : 0;
+}
+
 static bool map_arrays(struct memory_link *memory)
 {
     const struct link *link = &memory->link;
     const struct test *test = link->test;
     const size_t bytes = MAX(link->size, slice_pitch(link) * test->threads);
+    if ((memory->filled = buffer_take(&memory->whole, array_key(link)))) {
+        memory->exact = kept_exact;
+        return true;
+    }
     return memory_suffices(bytes * (test->op == OP_COPY ? 2 : 1), link->err) &&
            buffer_map(&memory->whole, bytes, test, link->end, link->err) &&
            (test->op != OP_COPY || buffer_map(&memory->copy, bytes, test, link->end, link->err));
@@ -284,8 +303,13 @@ static bool memory_verify(struct link *link, const struct burst *burst)
 
 static void memory_close(struct link *link)
 {
-    buffer_unmap(&memory_of(link)->whole);
-    buffer_unmap(&memory_of(link)->copy);
+    struct memory_link *memory = memory_of(link);
+    if (memory->filled && array_key(link)) {
+        kept_exact = memory->exact;
+        buffer_keep(&memory->whole, array_key(link));
+    }
+    buffer_unmap(&memory->whole);
+    buffer_unmap(&memory->copy);
 }
 
 static bool shares_a_cpu(const char *list, const cpu_set_t *allowed)

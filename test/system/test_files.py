@@ -1,6 +1,7 @@
 import hashlib
 import os
 import signal
+from pathlib import Path
 
 from harness import QUICK, Test, faulty, mpirun, shell, until
 
@@ -197,6 +198,14 @@ class Faults(FileTest):
         os.truncate(path, 0)
         self.assertError(self.finish(run, 3).case("row 0"), "truncated")
         self.assertMeasured([run.case("row 1")])
+
+    def test_folder_goes_although_its_janitor_was_killed(self):
+        run = self.start("run", self.spec(dict(transport="file", op="write", files=4, duration="1s", rounds=1)), "--measure-only", "--dir", "scratch")
+        worker = run.busy_worker(0)
+        (janitor,) = Path(f"/proc/{worker}/task/{worker}/children").read_text().split()
+        os.kill(int(janitor), signal.SIGKILL)
+        self.assertMeasured(self.finish(run, 0).cases)
+        self.assertEqual(list(self.scratch.iterdir()), [])
 
     def test_sigkill_leaves_no_folder_of_many_files(self):
         run = self.start("run", self.spec(dict(transport="file", op="write", files=16, iterations="1e9")), "--dir", "scratch")

@@ -27,6 +27,12 @@ class Memory(Test):
         spec = self.spec(*[dict(op=op) for op in ("sum", "write", "copy", "chase")], transport="memory", size=(130 << 20) + 68)
         self.assertMeasured(self.launch("run", spec, *QUICK, "--set", "rounds=2").cases)
 
+    def test_sums_share_an_array_only_where_it_suits_them(self):
+        rows = [dict(), dict(kernel="kahan"), dict(size="6MiB"), dict(size="6MiB", pages="normal"), dict(threads=2), dict(op="write"), dict()]
+        run = self.launch("run", self.spec(*rows, transport="memory", op="sum", size="4MiB"), *QUICK, "--set", "rounds=3")
+        self.assertMeasured(run.cases)
+        self.assertEqual(run.case("row 3")["ends"][0]["pages"], "normal")
+
     def test_absent_node(self):
         run = self.launch("run", self.spec(dict(transport="memory", op="sum", node=1000)), *SMALL, status=3)
         self.assertError(run.cases[0], "node 1000 is absent")

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from harness import QUICK, Test, shell, until
+from harness import QUICK, Test, process_status, shell, until
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", "6"))
 ROWS = [dict(transport="uct", op="am", tl="[pst][oyc][sp]*"), dict(transport="ucp", op="tag", tl="auto", size="64KiB"), dict(transport="tcp"),
@@ -21,8 +21,9 @@ def holdings(pid):
 
 
 def workers(run):
-    """The kernel cuts the names of both kinds of worker to this one."""
-    return [pid for pid, _ in run.processes("perftest-worker")]
+    """The kernel cuts the names of both kinds of worker to this one. A worker's child has it too, until it runs a program."""
+    pids = [pid for pid, _ in run.processes("perftest-worker")]
+    return [pid for pid in pids if int((process_status(pid) + [0])[1]) not in pids]
 
 
 def segments():
@@ -35,7 +36,9 @@ class Soak(Test):
         before, chance, samples = segments(), random.Random(1), []
         run = self.start("run", self.spec(*ROWS, metric="rate"), *QUICK, "--dir", "scratch", "--soak", f"{SECONDS}s",
                          env={"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0:detect_stack_use_after_return=0"})
-        until(lambda: len(run.journal()) > 10)
+        until(lambda: len(run.journal()) > 2 * len(ROWS))
+        # On a slow machine, kills must leave time for cases to end.
+        pause = max(0.3, (time.monotonic() - run.started) / 4)
         ranks = run.descendants("perftest")
         while time.monotonic() < run.started + SECONDS - 0.5:
             samples.append([holdings(ranks[rank]) for rank in (0, 1)])
@@ -43,7 +46,7 @@ class Soak(Test):
                 os.kill(chance.choice(workers(run)), signal.SIGKILL)
             except (IndexError, ProcessLookupError):
                 pass
-            time.sleep(chance.uniform(0, 0.3))
+            time.sleep(chance.uniform(0, pause))
         self.finish(run, 3)
 
         errors = [case for case in run.cases if case["verdict"] == "error"]
@@ -60,5 +63,6 @@ class Soak(Test):
             self.assertLessEqual(late[0], max(sample[rank][0] for sample in samples[:half]))
             # Rank 0 keeps a few bytes of each case for blame, and the first 6,000 whole for the reports.
             self.assertLess(late[1] - early[1], (64 if rank == 0 else 2) << 20)
-        until(lambda: not workers(run) and not list((self.folder / "scratch").iterdir()), 10)
+        until(lambda: not workers(run), 10)
+        until(lambda: not list((self.folder / "scratch").iterdir()), 10)
         self.assertEqual(segments(), before)

@@ -13,14 +13,14 @@
 /* Within a host, about so many of the UCT transports that are found turn out to have a row's
  * operation. */
 #define UCT_ABLE 0.6
-/* So many cases of a batch read one scratch file, where they can. */
-#define CASES_PER_FILE 3
+/* So many cases of a batch load one scratch file or sum one array, where they can. */
+#define CASES_PER_FILL 6
 
 /* In bytes per second. The first is the slowest that we allow a scratch file to be written and read
  * back; the others are usual for a server with an NVMe drive. */
 #define SLOW_STORAGE 10e6
-#define STORAGE_FILL 1.4e9
-#define STORAGE_PASS 3e9
+#define STORAGE_WRITE 1.2e9
+#define STORAGE_READ 3e9
 #define MEMORY_FILL 10e9
 #define SMALL_PAGE_FILL 2e9
 
@@ -75,7 +75,10 @@ int64_t case_timeout_ns(const struct plan *plan, const struct planned_case *plan
 static double pass_rate(const struct test *test)
 {
     if (test->transport == TRANSPORT_file)
-        return passes_once(test) ? STORAGE_PASS : INFINITY;
+        return !passes_once(test) ? INFINITY
+               : op_is(test, OPS_READING)
+                   ? STORAGE_READ
+                   : 1 / (1 / STORAGE_WRITE + 1 / STORAGE_READ); /* with its check */
     if (test->op == OP_CHASE || test->transport == TRANSPORT_gpu)
         return INFINITY;
     switch (test->kernel) {
@@ -87,16 +90,15 @@ static double pass_rate(const struct test *test)
 }
 
 /* What a round spends on connecting, filling its array or files, and checking. */
-static double set_up_ns(const struct planned_case *planned)
+static double set_up_ns(const struct planned_case *planned, double copies)
 {
     const struct test *test = &planned->row->test;
-    const double bytes = bytes_of(planned) * SECOND;
+    const bool shares = test->op == OP_LOAD || sums_kept_array(test);
+    const double bytes = copies * bytes_of(planned) * SECOND / (shares ? CASES_PER_FILL : 1);
     switch (test->transport) {
     case TRANSPORT_ucp:
     case TRANSPORT_mpi: return 15 * MS;
-    case TRANSPORT_file:
-        return 20 * MS +
-               (test->path ? 0 : bytes / STORAGE_FILL / (test->op == OP_LOAD ? CASES_PER_FILE : 1));
+    case TRANSPORT_file: return 20 * MS + (test->path ? 0 : bytes / STORAGE_WRITE);
     case TRANSPORT_memory:
     case TRANSPORT_gpu:
         return 5 * MS + bytes * (test->op == OP_COPY ? 2 : 1) /
@@ -110,13 +112,18 @@ double case_expected_ns(const struct plan *plan, const struct planned_case *plan
     const struct test *test = &planned->row->test;
     if (case_obstacle(planned))
         return 0;
-    const double passed = test->op == OP_LOAD ? (double)planned->size : bytes_of(planned);
+    /* The ranks of one host share its drive. */
+    const double copies = test->share == SHARE_DIRECTORY && case_is_within_host(plan, planned)
+                              ? (double)planned->connections.count
+                              : 1;
+    const double passed =
+        copies * (test->op == OP_LOAD ? (double)planned->size : bytes_of(planned));
     const double timed_ns =
         fmax(test->iterations ? UNKNOWN_ROUND_NS : (double)case_duration_ns(plan, planned) * 9 / 8,
              passed / pass_rate(test) * SECOND);
     const double sweep = (double)(case_path_count(plan, planned) - 1) / PATHS_PER_ROUND;
     const bool unsure =
         test->transport == TRANSPORT_uct && !test->tl && case_is_within_host(plan, planned);
-    return (timed_ns + set_up_ns(planned)) * (test->background ? BACKGROUND_ROUNDS : 1) *
+    return (timed_ns + set_up_ns(planned, copies)) * (test->background ? BACKGROUND_ROUNDS : 1) *
            (unsure ? UCT_ABLE : 1) * ((double)case_first_rounds(planned) + sweep);
 }

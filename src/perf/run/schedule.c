@@ -14,7 +14,7 @@
  * noise. A longer batch would keep results waiting. */
 #define BATCH_NS (1500 * MS)
 #define MPI_BATCH_NS (10 * SECOND)
-#define LOAD_BATCH_NS (30 * SECOND)
+#define SHARING_BATCH_NS (60 * SECOND)
 #define BUDGET_NS (5 * SECOND)
 #define COMPARISON_BUDGET_NS (10 * SECOND)
 /* About how many pairs of rounds a comparison takes, for each round that a plain case does. */
@@ -165,7 +165,7 @@ bool schedule_finish_port(struct schedule *schedule, const struct planned_case *
 {
     struct case_result part = case_part(c, case_flows(c).at[flow]);
     const struct planned_case alone = case_of_port(planned, port);
-    part.total.reason = nullptr; /* it borrows all but this and its command */
+    part.total.reason = nullptr; /* it borrows all but this and its commands */
     if (part.total.rounds.count == 0)
         flow_set_verdict(&part.total, c->total.verdict, c->total.reason);
     else
@@ -177,6 +177,7 @@ bool schedule_finish_port(struct schedule *schedule, const struct planned_case *
         schedule->finished(schedule->context, isnan(part.total.alone) ? &alone : planned, &part);
     free(part.total.reason);
     free(part.repeat);
+    free(part.repeat_alone);
     free(alone.connections.at);
     return ok;
 }
@@ -322,15 +323,16 @@ static bool is_over(struct schedule *schedule)
     return schedule->until_ns && fleet_now_ns(schedule->fleet) > schedule->until_ns;
 }
 
-/* MPI cases of one batch share the start of their workers, and loads their files. Either takes
- * longer than their rounds. */
+/* MPI cases of one batch share the start of their workers, loads their files, and sums their array.
+ * Each takes longer than their rounds. */
 static double batch_ns(struct planned_cases cases, size_t next)
 {
     const struct test *test = &cases.at[next].row->test,
                       *last = &cases.at[next - (next > 0)].row->test;
     if (test->transport == TRANSPORT_mpi && last->transport == TRANSPORT_mpi)
         return MPI_BATCH_NS;
-    return test->op == OP_LOAD && last->op == OP_LOAD ? LOAD_BATCH_NS : BATCH_NS;
+    return test->op == last->op && op_is(test, BIT(OP_LOAD) | BIT(OP_SUM)) ? SHARING_BATCH_NS
+                                                                           : BATCH_NS;
 }
 
 static struct planned_cases batch_at(const struct schedule *schedule, struct planned_cases cases,

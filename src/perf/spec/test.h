@@ -7,6 +7,8 @@
 #define BIT(n) (1U << (n))
 #define THREADS_MAX 1024
 #define THREADS_ALL 0
+/* In bytes per second: what one TCP connection, on one CPU, can be asked for. */
+#define CONNECTION_RATE (25e9 / 8)
 #define STREAMS_MAX 128
 #define PATHS_MAX 256
 #define PATHS_COVER 0
@@ -255,6 +257,13 @@ static inline bool limit_fits(struct quantity limit, enum metric metric)
 {
     const enum dimension dimension = limit.dimension == DIM_LINK ? DIM_BANDWIDTH : limit.dimension;
     return dimension == DIM_NONE || dimension == metric_unit(metric);
+}
+
+/* Such rows share one array while they follow each other in a batch. */
+static inline bool sums_kept_array(const struct test *test)
+{
+    return test->transport == TRANSPORT_memory && test->op == OP_SUM && test->threads == 1 &&
+           test->numa == NUMA_LOCAL;
 }
 
 /* Whether a file row may take each block only once between two evictions or syncs: a second time
