@@ -37,6 +37,7 @@ libcore_a_SOURCES = \
 	src/perf/cli/history.c \
 	src/perf/cli/inspect.c \
 	src/perf/cli/inventory.c \
+	src/perf/cli/given.c src/perf/cli/given.h \
 	src/perf/cli/job.c src/perf/cli/job.h \
 	src/perf/cli/launch.c src/perf/cli/launch.h \
 	src/perf/cli/mpi_settings.c src/perf/cli/mpi_settings.h \
@@ -85,6 +86,7 @@ libcore_a_SOURCES = \
 	src/perf/judge/fold.c src/perf/judge/fold.h \
 	src/perf/judge/groups.c src/perf/judge/groups.h \
 	src/perf/judge/hashed.c src/perf/judge/hashed.h \
+	src/perf/judge/counters.c src/perf/judge/counters.h \
 	src/perf/judge/health.c src/perf/judge/health.h \
 	src/perf/judge/inquiry.h \
 	src/perf/judge/judge.c src/perf/judge/judge.h \

@@ -52,7 +52,7 @@ def simulated(hosts: int, pairs: str, most_seconds: float) -> None:
     """The peak of memory is that of the largest run so far."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "result.json")
-        printed = subprocess.run([tools.BUILD / "test/sim/scale", str(hosts), "8", str(ROUND_US), str(MESSAGE_US),
+        printed = subprocess.run([tools.BUILD / "test/sim/scale", str(hosts), "8", "healthy", str(ROUND_US), str(MESSAGE_US),
                                   f"run qualify --link-rate 400Gb/s --pairs {pairs} --json {path}"], text=True, capture_output=True, check=True)
         size = path.stat().st_size
     status, took, busy = map(float, printed.stdout.split())

@@ -10,9 +10,11 @@ import report
 import tools
 
 ALONE, EIGHT_HOSTS = [str(tools.RIG / "isolate")], [str(tools.RIG / "hosts"), "8"]
-GUEST = [str(tools.RIG / "guest"), "run", "guest", "env", *(f"{name}={os.environ[name]}" for name in ("BUILD_DIR", "ONLY", "REPEATS") if name in os.environ)]
+# The peer reads the TSC. Without this, each of our samples would read an emulated HPET.
+GUEST = ["env", "GUEST_BOOT=tsc=reliable", str(tools.RIG / "guest"), "run", "guest",
+         "env", *(f"{name}={os.environ[name]}" for name in ("BUILD_DIR", "ONLY", "REPEATS") if name in os.environ)]
 PARTS = {"verbs": GUEST, "overhead": ALONE, "network": ALONE, "mpi": ALONE, "files": ALONE, "memory": ALONE, "scale": ALONE,
-         "suites": ALONE, "verdicts": ALONE, "history": ALONE, "fleet": EIGHT_HOSTS, "acceptance": EIGHT_HOSTS, "gpu": ALONE}
+         "features": ALONE, "suites": ALONE, "verdicts": ALONE, "history": ALONE, "fleet": EIGHT_HOSTS, "acceptance": EIGHT_HOSTS, "gpu": ALONE}
 USUAL = [part for part in PARTS if part != "gpu"]
 
 if sys.argv[1:2] == ["--inside"]:

@@ -1,5 +1,5 @@
 Name:           mpi-perftest
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Pass or fail tests of RDMA, TCP, file and memory speed
 License:        Unspecified

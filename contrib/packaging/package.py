@@ -9,7 +9,7 @@ class MpiPerftest(AutotoolsPackage):
     """Pass or fail tests of RDMA, TCP, file and memory speed."""
 
     has_code = False
-    version("0.1.0")
+    version("0.2.0")
 
     variant("uring", default=True, description="The io_uring engine")
     variant("verbs", default=True, description="Rows on libibverbs")

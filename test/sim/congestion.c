@@ -101,3 +101,30 @@ Test(congestion, an_impact_can_be_calibrated_and_compared)
     assert_exit(sim, STATUS_FAILED, "run %s --envelope %s", spec, envelope);
     sim_free(sim);
 }
+
+static size_t openings, classed_openings;
+
+static void count_classes(struct sim *sim, const struct sim_host *host,
+                          const struct request *request)
+{
+    if (request->worker.slot != BACKGROUND_SLOT)
+        return;
+    openings++;
+    classed_openings += json_object_get(request->settings, "traffic_class") &&
+                        json_object_get(request->settings, "service_level");
+}
+
+Test(congestion, the_traffic_of_a_verbs_row_is_of_its_class)
+{
+    struct sim *sim = sim_new(4, 1);
+    sim_add_rail(sim, DEVICE_RDMA, RATE);
+    sim->on_open = count_classes;
+    const char *spec =
+        sim_file(sim, "version: 1\ntests: [{name: a, transport: verbs, op: send, metric: latency, "
+                      "background: incast, traffic_class: 106, service_level: 3}]");
+    assert_exit(sim, STATUS_OK, "run %s --measure-only", spec);
+    cr_assert(openings > 0 && classed_openings == openings);
+    assert_exit(sim, STATUS_USAGE, "run %s --set tl=ud", spec);
+    assert_says(sim, "background needs tl rc");
+    sim_free(sim);
+}

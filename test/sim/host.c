@@ -114,8 +114,6 @@ static void open_ends(struct sim *sim, int rank, const struct request *request, 
     sim_close_ends(own);
     own->test = test_of(sim, request->settings);
     own->size = (double)request->size;
-    if (sim->on_open)
-        sim->on_open(sim, host, request);
     if (own->test->transport == TRANSPORT_file && host->scratch_is_full) {
         reply->error = g_strdup("No space left on device");
         reply->weight = WEIGHT_REPORTED;
@@ -176,6 +174,8 @@ static void serve_background(struct sim *sim, int rank, const struct request *re
 
 void sim_serve(struct sim *sim, int rank, const struct request *request)
 {
+    if (sim->on_open && request->phase == PHASE_OPEN)
+        sim->on_open(sim, &sim->hosts.at[rank], request);
     if (request->worker.slot == BACKGROUND_SLOT) {
         serve_background(sim, rank, request);
         return;

@@ -255,3 +255,39 @@ Test(campaign, a_slow_hashed_link_is_named_and_healthy_routed_fleets_pass)
         (int)fleets, passed, named);
     cr_assert_geq(MIN(passed, named), 0.99 * (double)fleets, "%u passed, %u named", passed, named);
 }
+
+/* No one thread fills these links. */
+static struct sim *fast_ethernet(void)
+{
+    struct sim *sim = two_leaves(8);
+    EACH(host, sim->hosts) {
+        host->cpus = 64;
+        host->thread_rate = 30 * GBPS;
+    }
+    return sim;
+}
+
+Test(paths, fast_ethernet_passes_and_says_how_far_its_paths_were_tried)
+{
+    struct sim *sim = fast_ethernet();
+    assert_exit(sim, STATUS_OK, TCP_ROWS " --json %s", scratch_path("run.json"));
+    assert_exit(sim, STATUS_OK, "check %s", scratch_path("run.json"));
+    assert_says(sim, "each hashed path's TCP above 25 Gb/s");
+    assert_exit(sim, STATUS_OK, TCP_ROWS " --envelope ethernet");
+    assert_exit(sim, STATUS_FAILED, QUALIFY " --only 'tcp bw' --set threads=1");
+    assert_exit(sim, STATUS_FAILED, QUALIFY " --only 'tcp paths' --set 'min=90%% link'");
+    sim_free(sim);
+}
+
+Test(paths, fast_ethernet_fails_for_a_port_or_a_path_that_is_slow)
+{
+    struct sim *sim = fast_ethernet();
+    port_of(sim, 3, 0)->send *= 0.8;
+    assert_exit(sim, STATUS_FAILED, TCP_ROWS);
+    assert_named(sim, "n3", "n3");
+    port_of(sim, 3, 0)->send /= 0.8;
+    sim->spines.slow = (struct sim_slow_link){.leaf = 1, .both_ways = true, .rate = 15 * GBPS};
+    assert_exit(sim, STATUS_FAILED, TCP_ROWS);
+    cr_assert(names_slow_link(sim), "%s", sim->output);
+    sim_free(sim);
+}

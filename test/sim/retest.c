@@ -203,3 +203,19 @@ Test(retest, of_drawn_faults_passes_only_the_repaired_fleet)
         trial_free(&mended);
     }
 }
+
+static void assert_ports(struct sim *sim, const struct sim_host *host,
+                         const struct request *request)
+{
+    cr_assert(request->first_port == 8445 && request->last_port == 8450);
+}
+
+Test(retest, listens_on_the_ports_of_the_first_run)
+{
+    struct sim *sim = ip_fleet(4, 1);
+    port_of(sim, 2, 0)->send /= 2;
+    assert_exit(sim, STATUS_FAILED, QUALIFY " --ports 8445-8450 --json %s", FIRST);
+    sim->on_open = assert_ports;
+    assert_exit(sim, STATUS_FAILED, "run qualify --retest %s", FIRST);
+    sim_free(sim);
+}

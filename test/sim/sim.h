@@ -32,6 +32,7 @@ struct sim_host {
     double memory, storage; /* in bytes per second */
     double slot;            /* what all its ports can send together; 0 for no limit */
     double cpu_rate;        /* likewise for its CPUs, which then are busy */
+    double thread_rate;     /* likewise for each thread */
     bool scratch_is_full;
     double mpi_slowness; /* collectives with it take so much longer; INFINITY if they hang */
     int64_t silent_ns;   /* from then on it answers nothing; 0 for never */

@@ -116,7 +116,7 @@ static void cross_network(struct burst *burst, struct stream *stream, const stru
     b->bursts++;
     if (a->rail != b->rail || a->obstacle || b->obstacle || a->send * b->receive == 0) {
         stream->limit = 0;
-    } else if (own->test->pattern == PATTERN_PINGPONG) {
+    } else if (own->test->pattern == PATTERN_PINGPONG || own->test->metric == METRIC_LATENCY) {
         const double lost = floor(2 * stream->messages * loss + sim_uniform(&burst->sim->random));
         const double trip = a->latency + b->latency +
                             ((a->crowd ? a->queue : 0) + (b->crowd ? b->queue : 0)) / 2 +
@@ -128,6 +128,8 @@ static void cross_network(struct burst *burst, struct stream *stream, const stru
         const struct sim_host *sender =
             &burst->sim->hosts.at[stream->ranks[own->test->op == OP_GET]];
         route(burst, stream, own->test->op == OP_GET);
+        if (sender->thread_rate > 0)
+            stream->limit = fmin(stream->limit, sender->thread_rate * (double)end->cpus.count);
         if (sender->slot > 0)
             add_pipe(burst, stream, (uintptr_t)&sender->slot, sender->slot);
         if (sender->cpu_rate > 0)

@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "perf/base/histogram.h"
+#include "perf/judge/counters.h"
 #include "perf/judge/health.h"
 #include "perf/judge/judge.h"
 #include "perf/judge/stats.h"

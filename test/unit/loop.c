@@ -131,3 +131,19 @@ Test(loop, failed_post_ends_the_burst)
     cr_expect_not(run(&fake, &(struct burst){.count = 50}, "transport: tcp, metric: rate", 1, 20));
     cr_expect_eq(fake.posted, 19);
 }
+
+Test(pacing, keeps_to_the_faster_way_and_follows_a_change)
+{
+    struct pacing pacing = {.until = PACING_TRIAL};
+    int64_t time_ns = 0;
+    for (int better = 0; better < 4; better++) {
+        uint64_t counts[2] = {};
+        for (int turn = 0; turn < 200; turn++) {
+            const uint64_t count = pacing.until - pacing.from;
+            const bool right = pacing.patient == better % 2;
+            counts[right] += count;
+            pacing_turn(&pacing, pacing.until, time_ns += (int64_t)count * (right ? 50 : 60));
+        }
+        cr_assert_gt(counts[true], 15 * counts[false]);
+    }
+}

@@ -36,6 +36,24 @@ Test(pairs, neighbours_cross_hosts_as_far_as_possible)
     }
 }
 
+Test(pairs, bisection_of_one_host_gives_each_rank_a_turn_and_invents_none)
+{
+    for (int ranks = 2; ranks < 10; ranks++) {
+        struct cluster cluster = {};
+        struct pairs pairs = {};
+        unsigned used = 0;
+        for (int i = 0; i < ranks; i++)
+            add_rank(&cluster, "a", nullptr);
+        cr_assert(pairs_make(&pairs, &(struct pairs_option){PAIRING_BISECTION}, &cluster,
+                             (struct names){}, &(struct err){}));
+        EACH(pair, pairs)
+            used |= BIT(pair->ranks[0]) | BIT(pair->ranks[1]);
+        cr_assert_eq(used, BIT(ranks) - 1, "%d ranks", ranks);
+        free(pairs.at);
+        cluster_free(&cluster);
+    }
+}
+
 Test(pairs, all_has_each_directed_pair_once_in_disjoint_steps)
 {
     enum { MOST = 17 };
@@ -140,4 +158,29 @@ Test(place, prefers_local_then_an_idle_core_and_never_shares_a_polling_cpu)
     spec_free(&polling);
     spec_free(&sleeping);
     cluster_free(&cluster);
+}
+
+Test(place, a_hosts_only_rank_leaves_a_binding_that_is_far_from_the_port)
+{
+    static const struct {
+        const char *hosts, *local_cpus;
+        int cpu;
+    } trials[] = {{"ab", "2-3", 3}, {"ab", "1-3", 1}, {"aab", "2-3", 1}, {"a", "2-3", 1}};
+    struct spec spec = one_row("transport: tcp, metric: latency");
+    for (size_t i = 0; i < COUNT_OF(trials); i++) {
+        struct cluster cluster = {};
+        struct placement placement = {};
+        for (const char *host = trials[i].hosts; *host; host++) {
+            struct description description = {{intern_bytes(host, 1)}};
+            record_from(description_record(), &description,
+                        "{'cpus': [1, 1], 'host_cpus': [0, 0, 3, 3, 1, 1]}");
+            cluster_add(&cluster, &description);
+            description_clear(&description);
+        }
+        const struct device device = {.local_cpus = intern(trials[i].local_cpus)};
+        cr_expect_eq(place_end(&placement, &cluster, 0, &device, &spec.rows->test), trials[i].cpu);
+        placement_free(&placement);
+        cluster_free(&cluster);
+    }
+    spec_free(&spec);
 }

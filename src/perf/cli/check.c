@@ -1,6 +1,6 @@
 /* `check` and `report`: one stored run, judged again or as it stands. */
 #include "perf/cli/commands.h"
-#include "perf/cli/job.h"
+#include "perf/cli/given.h"
 #include "perf/cli/review.h"
 #include "perf/model/rails.h"
 

@@ -1,6 +1,6 @@
 /* `compare`: stored runs against stored runs. */
 #include "perf/cli/commands.h"
-#include "perf/cli/job.h"
+#include "perf/cli/given.h"
 #include "perf/cli/review.h"
 #include "perf/cli/runs.h"
 #include "perf/judge/differences.h"

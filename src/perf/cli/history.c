@@ -1,7 +1,7 @@
 /* `history`: the changes of level over a folder of runs. */
 #include "perf/report/history.h"
 #include "perf/cli/commands.h"
-#include "perf/cli/job.h"
+#include "perf/cli/given.h"
 #include "perf/cli/runs.h"
 #include "perf/store/output.h"
 

@@ -2,6 +2,7 @@
 
 #include "perf/base/sysfs.h"
 #include "perf/base/text.h"
+#include "perf/model/rails.h"
 #include "perf/spec/fields.h"
 
 #include <glob.h>
@@ -10,7 +11,6 @@
 
 #define DEPTH 128
 #define WINDOW_MAX 65536
-#define ROCE_HEADERS 96
 #define CARDS "/sys/class/infiniband/"
 
 /* clang-format off */
@@ -150,10 +150,7 @@ static const char *port_mtu(const char *card, int port)
         sysfs_line(CARDS "%s/ports/%d/gid_attrs/ndevs/0", or_empty(card), port);
     const long frame =
         strtol(sysfs_line("/sys/class/net/%s/mtu", interface.text).text, nullptr, 10);
-    int mtu = 4096;
-    while (frame > 0 && mtu > 256 && mtu + ROCE_HEADERS > frame)
-        mtu /= 2;
-    return intern_format("%d", mtu);
+    return intern_format("%d", roce_mtu(frame > 0 ? frame : INT64_MAX));
 }
 
 /* Their counts and depths are those of one queue pair. */

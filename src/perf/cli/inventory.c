@@ -1,6 +1,6 @@
 /* `inventory`: drafts a site file from the hosts, or holds them to one. It measures nothing. */
 #include "perf/cli/commands.h"
-#include "perf/cli/job.h"
+#include "perf/cli/given.h"
 #include "perf/judge/health.h"
 #include "perf/model/rails.h"
 #include "perf/rules/site.h"

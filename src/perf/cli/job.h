@@ -2,8 +2,7 @@
 #pragma once
 
 #include "perf/cli/batch.h"
-#include "perf/cli/options.h"
-#include "perf/report/reports.h"
+#include "perf/cli/given.h"
 
 struct job {
     struct selection selection;
@@ -16,16 +15,6 @@ struct job {
 /* Takes in the options, but loads no spec. Free the job even after a failure. */
 bool job_start(struct job *job, const struct options *options, struct err *err);
 
-/* Replaces those of the rules that the command line speaks of. */
-bool rules_take_options(struct rules *rules, const struct options *options, struct err *err);
-
-/* For `compare` and `history`: makes the rules of the newest run those of a comparison on this day.
- * They keep its tolerances and known failures, unless --envelope gives others. */
-bool rules_for_comparing(struct rules *rules, const struct options *options, struct err *err);
-
-/* Adds the files of envelopes, which no output may replace. */
-void add_envelope_inputs(struct names *inputs, const struct rules *rules);
-
 /* Takes in one more option of KEY=VALUE settings. */
 bool job_set(struct job *job, const struct options *options, enum option_id id, struct err *err);
 
@@ -34,8 +23,3 @@ bool job_set(struct job *job, const struct options *options, enum option_id id, 
 bool job_load(struct job *job, const struct options *options, bool envelopes_too, struct err *err);
 
 void job_free(struct job *job);
-
-/* The files that the command line names as inputs. The caller frees the list. */
-struct names named_inputs(const struct options *options);
-/* The outputs that it names. */
-struct reports named_outputs(const struct options *options);

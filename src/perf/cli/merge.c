@@ -1,6 +1,6 @@
 /* `merge`: several runs of one contract, as one result in which the latest evidence stands. */
 #include "perf/cli/commands.h"
-#include "perf/cli/job.h"
+#include "perf/cli/given.h"
 #include "perf/cli/review.h"
 #include "perf/cli/terms.h"
 #include "perf/judge/fold.h"

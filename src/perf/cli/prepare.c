@@ -1,5 +1,4 @@
 /* From the command line of `run` and `ab` to a plan, and to the header of its result. */
-#include "config.h"
 #include "perf/base/text.h"
 #include "perf/cli/resume.h"
 #include "perf/cli/run.h"
@@ -44,6 +43,7 @@ static bool take_ports(struct run *run, const char *text)
         model->last_port > UINT16_MAX)
         return fail(&run->err, "--ports: \"%s\" is not a range such as 8445-8450", text);
     const char *range = intern_format("%d-%d", (int)model->first_port, (int)model->last_port);
+    run->result.listening_ports = range;
     setting_put(&run->a.worker.env, "UCX_TCP_PORT_RANGE", range);
     setting_put(&run->b.worker.env, "UCX_TCP_PORT_RANGE", range);
     return true;
@@ -75,6 +75,7 @@ static bool take_options(struct run *run)
         run->a.job.spec.pairs = retest_option(&run->retest, OPTION_PAIRS);
     concurrency = retested->concurrency ? (uint64_t)retested->concurrency : concurrency;
     run->soak_ns = (int64_t)(retested->soak_seconds * SECOND);
+    ports = ports ? ports : retested->listening_ports;
     pairs = pairs ? pairs : run->a.job.spec.pairs;
     if (pairs && !pairs_parse(&run->pairing, pairs, err))
         return fail_within(err, "--pairs: ");
@@ -103,12 +104,7 @@ static struct stored_row_list describe_rows(const struct spec *spec)
 static void start_result(struct run *run)
 {
     struct result *result = &run->result;
-    result->version = RESULT_VERSION;
-    result->tool = intern(RESULT_TOOL);
-    result->release = intern(PACKAGE_VERSION);
-    result->started = timestamp();
-    result->summary.verdict = VERDICT_ERROR;
-    result->summary.scope = intern("the run has not ended");
+    result_begin(result, "the run has not ended");
     result->command = options_command(run->options);
     result->options = fixed_options(run);
     result->rank_count = run->fleet->control->size;

@@ -54,6 +54,12 @@ bool resume_check(const struct stored *earlier, const struct result *fresh, stru
     }
     if (!*err->text && option)
         err_set(err, "it ran with a different --%s", option);
+    /* The result speaks for all its cases, so it cannot drop what the first part ran under. */
+    if (!*err->text && old->rules.soak && !fresh->rules.soak)
+        err_set(err, "it ran with --soak");
+    if (!*err->text && old->concurrency &&
+        !(fresh->concurrency && fresh->concurrency <= old->concurrency))
+        err_set(err, "it ran with --concurrency %d", (int)old->concurrency);
     if (!*err->text && rules)
         err_set(err, "%s has changed since it ran", rules);
     if (!*err->text)

@@ -286,7 +286,7 @@ static void note_case_undone(struct result *result, const struct case_result *c)
     const char *from = or_empty(flow_host(&c->total, 0)), *to = or_empty(flow_host(&c->total, 1));
     note_undone(result, nullptr,
                 c->same_host ? intern_format("\"%s\" on %s", c->name, from)
-                : c->flows.count > (c->bidirectional ? 2U : 1U)
+                : case_has_several_connections(c)
                     ? intern_format("\"%s\" with %zu flows at once, among them from %s", c->name,
                                     c->flows.count, from)
                     : intern_format("\"%s\" from %s to %s", c->name, from, to));

@@ -156,12 +156,6 @@ static bool shares_leaf(const struct inquiry *inquiry, size_t a, size_t b)
     return leaf_name(inquiry, a) && leaf_name(inquiry, a) == leaf_name(inquiry, b);
 }
 
-/* The hosts on either side, from the nearest outwards. */
-static size_t nth_neighbour(size_t host, size_t nth, size_t hosts)
-{
-    return (host + (nth % 2 ? hosts - (nth + 1) / 2 : nth / 2)) % hosts;
-}
-
 /* Sets an end against proven ones of the opposite side. Those on its own switch come first, and
  * then its neighbours, so that a bad way to other switches is not taken for its fault. It also
  * meets ends that have trouble of their own: if they share that bad way, they clear it. So may

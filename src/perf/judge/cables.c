@@ -214,8 +214,7 @@ static void list_cables(const struct survey *survey, const struct case_against *
     }
 }
 
-static void tell_direction(const struct survey *survey, const struct case_against *against,
-                           struct suspect *suspect)
+static void tell_direction(const struct case_against *against, struct suspect *suspect)
 {
     const struct cable_end *ends = suspect->cables.at->ends.at;
     for (unsigned way = 0; way < 2; way++)
@@ -237,7 +236,7 @@ static void name_part(const struct survey *survey, const struct case_against *ag
         "their hosts did well on other routes.",
         against->flows.count);
     if (suspect.cables.count == 1)
-        tell_direction(survey, against, &suspect);
+        tell_direction(against, &suspect);
     add_part(survey->inquiry, suspect, against->alone);
 }
 

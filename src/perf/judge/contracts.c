@@ -148,5 +148,12 @@ bool cover_site(const struct judge *judge, struct coverage *coverage)
         cover_contract(judge, coverage, nullptr, intern("--link-rate"));
     cover_rail_contracts(judge, coverage);
     cover_load(judge->result, coverage);
+    if (judge->limits.paths_capped)
+        coverage_waive(
+            coverage,
+            (struct gap){
+                .what =
+                    intern_format("each hashed path's TCP above %g Gb/s", CONNECTION_RATE * 8e-9),
+                .reason = intern("a path is tried with one connection, which may carry no more")});
     return missing.count > 0;
 }

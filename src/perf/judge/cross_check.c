@@ -1,7 +1,9 @@
 #include "perf/judge/cross_check.h"
 
 #include "perf/judge/evidence.h"
+#include "perf/judge/judge.h"
 #include "perf/judge/layers.h"
+#include "perf/model/rails.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,16 +17,13 @@
 
 static bool is_on_rdma(const struct result *result, const struct case_result *c)
 {
-    EACH(rail, result->rails)
-        if (rail->name == flow_rail(&c->total))
-            return rail->kind == DEVICE_RDMA && !c->same_host;
-    return false;
+    const struct rail *rail = rail_named(result, flow_rail(&c->total));
+    return rail && rail->kind == DEVICE_RDMA && !c->same_host;
 }
 
 static bool is_checkable(const struct result *result, const struct case_result *like)
 {
-    return !result->rules.measure_only && isnan(result->rules.tolerance) && !like->over &&
-           !like->background && !case_is_collective(like) &&
+    return result_blames(result) && !like->over && !like->background && !case_is_collective(like) &&
            transport_is(like->transport, ON_UCX | ON_MPI) && is_on_rdma(result, like);
 }
 

@@ -272,14 +272,9 @@ static void list_hosts(const struct inquiry *inquiry, struct flows flows, struct
 static double planned_ratio(const struct inquiry *inquiry)
 {
     const struct result *result = inquiry->judge->result;
-    EACH(rail, result->rails) {
-        const struct fabric *fabric = rail->name == flow_rail(&inquiry->group->like.total)
-                                          ? site_rail_fabric(&result->rules.site, rail)
-                                          : nullptr;
-        if (fabric)
-            return fabric->oversubscription;
-    }
-    return 0;
+    const struct rail *rail = rail_named(result, flow_rail(&inquiry->group->like.total));
+    const struct fabric *fabric = rail ? site_rail_fabric(&result->rules.site, rail) : nullptr;
+    return fabric ? fabric->oversubscription : 0;
 }
 
 static void name_uplink(struct inquiry *inquiry, struct flows flows, struct flows replay,

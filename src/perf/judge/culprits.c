@@ -2,22 +2,21 @@
 #include "perf/judge/cross_check.h"
 #include "perf/judge/evidence.h"
 #include "perf/judge/regroup.h"
+#include "perf/judge/suspects.h"
+#include "perf/model/rails.h"
 
 #include <math.h>
 
 static const char *port_of(const struct result *result, const struct group *group, const char *host)
 {
-    EACH(rail, result->rails)
-        if (rail->name == flow_rail(&group->like.total))
-            return setting_of(rail->ports, host);
-    return nullptr;
+    const struct rail *rail = rail_named(result, flow_rail(&group->like.total));
+    return rail ? setting_of(rail->ports, host) : nullptr;
 }
 
 static bool is_good_on_another_rail(const struct groups *groups, const struct culprit *culprit)
 {
     EACH(group, *groups)
-        if (group != culprit->group && group->like.row.value == culprit->group->like.row.value &&
-            group->like.size == culprit->group->like.size)
+        if (group != culprit->group && is_same_test(group, culprit->group))
             EACH(team, group->teams)
                 EACH_IN_TEAM(sample, group, team)
                     if (sample->hosts[0] == culprit->host && team_is_good(group, team))
@@ -65,16 +64,6 @@ static struct suspect suspect_for(const struct result *result, const struct grou
     return suspect;
 }
 
-static void drain(struct summary *summary, struct names all, const char *host)
-{
-    struct names drain = {};
-    EACH(name, all)
-        if (*name == host || names_have(summary->drain, *name))
-            *PUSH(drain) = *name;
-    free(summary->drain.at);
-    summary->drain = drain;
-}
-
 void culprits_name(struct result *result, const struct groups *groups,
                    const struct narrowing *narrowing)
 {
@@ -89,8 +78,8 @@ void culprits_name(struct result *result, const struct groups *groups,
             cross_check_culprit(suspect, result, groups, culprit->group, culprit->host);
         }
         names_add(&suspect->tests, culprit->group->like.name);
-        drain(summary, groups->hosts, suspect->host);
     }
+    suspects_list_drain(summary, groups->hosts);
     EACH(finding, narrowing->findings)
         names_add(&summary->findings, *finding);
 }

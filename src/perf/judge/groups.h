@@ -87,6 +87,11 @@ void groups_add(struct groups *groups, const struct case_result *c, uint32_t num
 /* Sets each group's figures, which retests do not move, and if asked finds the outliers. */
 void groups_rank(struct groups *groups, bool with_outliers);
 
+static inline bool is_same_test(const struct group *a, const struct group *b)
+{
+    return a->like.row.value == b->like.row.value && a->like.size == b->like.size;
+}
+
 static inline bool is_past_threshold(const struct group *group, const struct sample *sample)
 {
     return case_dimension(&group->like) == DIM_TIME ? sample->best > group->threshold

@@ -11,16 +11,6 @@
 #define TIME_DEVIATION 1.0
 #define BUSY_CPU 0.9
 
-static bool is_time(const struct case_result *c)
-{
-    return case_dimension(c) == DIM_TIME;
-}
-
-static double slowness(const struct case_result *c, double value, double usual)
-{
-    return is_time(c) ? value / usual : usual / value;
-}
-
 static bool has_worst(const struct flow *flow)
 {
     return flow->worst_path.known && (size_t)flow->worst_path.value < flow->paths.count;
@@ -31,7 +21,7 @@ double usual_path(const struct case_result *c, const struct flow *flow)
     g_autofree double *values = xcalloc(flow->paths.count, sizeof *values);
     for (size_t i = 0; i < flow->paths.count; i++)
         values[i] = flow->paths.at[i].value;
-    return has_worst(flow) ? typical_good(values, flow->paths.count, is_time(c)) : NAN;
+    return has_worst(flow) ? typical_good(values, flow->paths.count, case_is_time(c)) : NAN;
 }
 
 /* A path's own figure is a mean, so a percentile cannot be set against it. */
@@ -48,11 +38,11 @@ bool path_stands_out(const struct case_result *c, const struct flow *flow, struc
     bool busy = false;
     EACH(end, flow->ends)
         busy |= c->wait == WAIT_SLEEP && end->cpu_use > BUSY_CPU;
-    const double deviation = !isnan(c->deviation) ? c->deviation
-                             : is_time(c) || busy ? TIME_DEVIATION
-                                                  : RATE_DEVIATION;
+    const double deviation = !isnan(c->deviation)      ? c->deviation
+                             : case_is_time(c) || busy ? TIME_DEVIATION
+                                                       : RATE_DEVIATION;
     const double best = flow->paths.at[flow->worst_path.value].value, usual = usual_path(c, flow);
-    if (!(slowness(c, best, usual) > 1 + deviation))
+    if (!(case_slowness(c, best, usual) > 1 + deviation))
         return false;
     err_set(why, "%s on the worst path is too far from the others",
             format_noted(case_quantity(c, flow->value)).text);
@@ -62,8 +52,8 @@ bool path_stands_out(const struct case_result *c, const struct flow *flow, struc
 bool has_slow_path(const struct case_result *c, const struct flow *flow)
 {
     const double usual = flow->verdict == VERDICT_FAIL && !c->same_host ? usual_path(c, flow) : NAN;
-    return !isnan(usual) && slowness(c, worst_of(c, flow), usual) > ALIKE && !(usual < flow->min) &&
-           !(usual > flow->max);
+    return !isnan(usual) && case_slowness(c, worst_of(c, flow), usual) > ALIKE &&
+           !(usual < flow->min) && !(usual > flow->max);
 }
 
 enum path_state *path_states(const struct case_result *c, const struct flow *flow)
@@ -71,10 +61,10 @@ enum path_state *path_states(const struct case_result *c, const struct flow *flo
     enum path_state *states = xcalloc(flow->paths.count, sizeof *states);
     const double usual = usual_path(c, flow);
     const bool slow = has_slow_path(c, flow), sound = slow || !is_trouble(flow->verdict);
-    const double halfway = slow ? sqrt(slowness(c, worst_of(c, flow), usual)) : INFINITY;
+    const double halfway = slow ? sqrt(case_slowness(c, worst_of(c, flow), usual)) : INFINITY;
     for (size_t i = 0; i < flow->paths.count; i++) {
         const struct hashed_path *path = &flow->paths.at[i];
-        const double own = slowness(c, path->value, usual);
+        const double own = case_slowness(c, path->value, usual);
         if (slow && ((size_t)flow->worst_path.value == i ||
                      (own > halfway && path->runs >= RUNS_TO_CONFIRM)))
             states[i] = PATH_SLOW;

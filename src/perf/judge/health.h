@@ -7,8 +7,5 @@
 /* The caller clears the list. */
 struct port_fault_list health_faults(const struct result *result);
 
-/* A line for each counter that rose. The caller frees the list. */
-struct names counters_describe(struct counter_rise_list rises);
-
 /* A bare --link-rate is one contract for all rails. Fails if they are made for unlike rates. */
 bool check_contract_is_clear(const struct result *result, struct err *err);

@@ -67,8 +67,7 @@ static inline bool is_good(const struct sample *sample)
 /* The same for both directions. */
 static inline void *hosts_key(const struct sample *pair)
 {
-    return AS_KEY(hash_mix(hash_mix(1, MIN(pair->hosts[0], pair->hosts[1])),
-                           MAX(pair->hosts[0], pair->hosts[1])));
+    return host_pair_key(pair->hosts[0], pair->hosts[1]);
 }
 
 static inline void *pair_key(const struct sample *pair)

@@ -1,5 +1,6 @@
 #include "perf/judge/judge.h"
 
+#include "perf/judge/counters.h"
 #include "perf/judge/coverage.h"
 #include "perf/judge/cross_check.h"
 #include "perf/judge/health.h"

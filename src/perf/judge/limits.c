@@ -1,11 +1,16 @@
 #include "perf/judge/limits.h"
 
 #include "perf/base/text.h"
+#include "perf/judge/hashed.h"
+#include "perf/model/rails.h"
 #include "perf/rules/envelope.h"
 #include "perf/rules/site.h"
 
 #include <math.h>
 #include <string.h>
+
+/* The share of a link that the contract asks for. */
+#define FULL_LINK 0.9
 
 static bool text_matches(const char *glob, const char *text)
 {
@@ -212,6 +217,14 @@ static const char *find_old_path(struct limit_finder *finder, const struct facts
     return nullptr;
 }
 
+/* The rate of which an entry's shares are taken. */
+static double within_reach(const struct facts *facts, struct winners winners, double rate)
+{
+    return facts->falls_short && winners.bounds.entry && winners.bounds.envelope->is_shipped
+               ? fmin(rate, CONNECTION_RATE)
+               : rate;
+}
+
 /* The contract binds too, unless the winner speaks of the link itself, or says not to judge. */
 static void work_out(struct limit_finder *finder, struct limits *limits,
                      const struct fabric *fabric)
@@ -243,7 +256,7 @@ static void work_out(struct limit_finder *finder, struct limits *limits,
                                                facts->text[MATCH_SAME_HOST][0] == 'f')
                                           ? REACH_PORT
                                           : REACH_TOTAL}
-            : bound_of(winners, asked);
+            : bound_of(winners, within_reach(facts, winners, asked));
     limits->own = with_slow_side(limits->own, rules, facts, asked);
     if (own)
         limits->notation = MAX(test->min.notation, test->max.notation);
@@ -259,11 +272,14 @@ static void work_out(struct limit_finder *finder, struct limits *limits,
         contract = (struct winners){};
     /* The share that a collective must reach is too small to show that a port has its rate. */
     limits->under_contract =
-        (contract.bounds.entry && !is_collective(test)) || (of_link && asked > 0);
+        !facts->falls_short &&
+        ((contract.bounds.entry && !is_collective(test)) || (of_link && asked > 0));
+    finder->paths_capped |= facts->falls_short && (contract.bounds.entry || of_link);
     if (limits->under_contract)
         g_hash_table_add(finder->bound_fabrics,
                          fabric && fabric->rate > 0 ? (void *)fabric : nullptr);
-    limits->contract = bound_of(of_link || exempt ? (struct winners){} : contract, contracted);
+    contract = of_link || exempt ? (struct winners){} : contract;
+    limits->contract = bound_of(contract, within_reach(facts, contract, contracted));
     limits->link_rate = contracted;
 }
 
@@ -283,18 +299,30 @@ static const char *mtu_of(const struct host *host, const struct flow *flow)
 static const struct fabric *fabric_of(const struct result *result, const struct flow *flow)
 {
     const struct site *site = &result->rules.site;
-    EACH(rail, result->rails)
-        if (rail->name == flow_rail(flow))
-            return site_rail_fabric(site, rail);
+    const struct rail *rail = rail_named(result, flow_rail(flow));
+    if (rail)
+        return site_rail_fabric(site, rail);
     g_autofree char *first = g_strndup(flow->device, strcspn(or_empty(flow->device), ","));
     const struct fabric *fabric = site_fabric(site, first);
     return fabric ? fabric : site_fabric(site, flow->peer_device);
 }
 
+/* Row `tcp paths` tries one connection at a time. If not even the good ones fill a fast link, our
+ * own limits ask for no more than one can carry, and `tcp bw` is left to prove the rate. */
+static bool falls_short(const struct result *result, const struct row *row,
+                        const struct case_result *c, const struct flow *flow)
+{
+    if (!row || row->test.paths != PATHS_COVER || !transport_is(c->transport, ON_SOCKETS) ||
+        c->metric != METRIC_BANDWIDTH)
+        return false;
+    const double rate = contracted_rate(&result->rules, fabric_of(result, flow), false);
+    return rate > CONNECTION_RATE && usual_path(c, flow) < FULL_LINK * rate;
+}
+
 static uint64_t hash_facts(const struct facts *facts, const struct flow *flow)
 {
     uint64_t hash = hash_mix(hash_mix((uintptr_t)facts->row, (uint64_t)facts->size),
-                             facts->side + 2 * facts->chosen);
+                             facts->side + 2 * facts->chosen + 4 * facts->falls_short);
     for (size_t i = 0; i < MATCH_SIZE; i++)
         hash = hash_mix(hash, (uintptr_t)facts->text[i]);
     return hash_mix(hash_mix(hash, (uintptr_t)facts->peer),
@@ -341,7 +369,8 @@ const struct limits *limits_find(struct limit_finder *finder, const struct row *
         row,
         c->metric,
         flow->link_kind == LINK_SIDE,
-        flow->asked.tl != nullptr};
+        flow->asked.tl != nullptr,
+        falls_short(finder->result, row, c, flow)};
     void *key = AS_KEY(hash_facts(&facts, flow));
     struct limits *limits = g_hash_table_lookup(finder->by_hash, key);
     if (limits)

@@ -25,8 +25,9 @@ struct facts {
     int64_t size;
     const struct row *row; /* nullptr for a case whose row is not known */
     enum metric metric;
-    bool side;   /* an interface beside RDMA */
-    bool chosen; /* UCP picked the path */
+    bool side;        /* an interface beside RDMA */
+    bool chosen;      /* UCP picked the path */
+    bool falls_short; /* no one connection fills the link */
 };
 
 struct limits {
@@ -51,6 +52,7 @@ struct limit_finder {
     GHashTable *matched;       /* entries of the given envelopes that some case has matched */
     GHashTable *bound_fabrics; /* whose contract has bound a case; nullptr stands for --link-rate */
     bool has_allowances;       /* some row or entry gives a tolerance or a known failure */
+    bool paths_capped;         /* some path was asked for less than its link has */
     bool by_host, by_mtu;      /* some entry matches on that */
 };
 

@@ -75,11 +75,6 @@ static bool is_of_pairs(const struct group *group)
     return group->teams.count == 0 && !group->like.covers_paths && !group->like.over;
 }
 
-static bool is_same_test(const struct group *a, const struct group *b)
-{
-    return a->like.row.value == b->like.row.value && a->like.size == b->like.size;
-}
-
 /* Returns whether the routes place any of the group's ports. */
 static bool add_group(const struct judge *judge, const struct group *group, unsigned char *links)
 {

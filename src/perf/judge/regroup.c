@@ -86,13 +86,6 @@ static void ask_witness(struct search *search, size_t size)
     free(hosts.at);
 }
 
-/* The hosts on either side, from the nearest outwards, are the likeliest to share its switch. */
-static size_t nth_nearest(const struct search *search, size_t host, size_t nth)
-{
-    const size_t count = search->names.count;
-    return (host + (nth % 2 ? count - (nth + 1) / 2 : nth / 2)) % count;
-}
-
 static size_t island_of(const struct search *search, size_t host)
 {
     while (search->hosts[host].joined)
@@ -112,7 +105,7 @@ static void ask_islands(struct search *search, size_t host)
 {
     g_autoptr(GHashTable) met = g_hash_table_new(nullptr, nullptr);
     for (size_t nth = 1; nth < search->names.count && g_hash_table_size(met) < ISLANDS; nth++) {
-        const size_t other = nth_nearest(search, host, nth);
+        const size_t other = nth_neighbour(host, nth, search->names.count);
         if (search->hosts[other].cleared && g_hash_table_add(met, AS_KEY(island_of(search, other))))
             ask_pair(search, host, other);
     }
@@ -126,7 +119,7 @@ static void ask_partners(struct search *search, size_t host)
     const size_t count = search->names.count,
                  wanted = search->cleared < PARTNERS ? SCOUTS : PARTNERS;
     for (size_t nth = 1, met = 0, fellows = 0; nth < count; nth++) {
-        const size_t other = nth_nearest(search, host, nth);
+        const size_t other = nth_neighbour(host, nth, search->names.count);
         const struct standing *partner = &search->hosts[other];
         if (search->cleared < PARTNERS ? partner->present && met++ < wanted
             : partner->cleared         ? met++ < wanted

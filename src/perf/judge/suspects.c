@@ -1,6 +1,7 @@
 #include "perf/judge/suspects.h"
 
 #include "perf/judge/evidence.h"
+#include "perf/judge/judge.h"
 #include "perf/judge/together.h"
 #include "perf/model/rails.h"
 
@@ -251,9 +252,9 @@ static void name_absent(struct naming *naming, struct names hosts, const char *r
                    (struct suspect){*host, .kind = SUSPECT_NODE, .reason = intern(reason)});
 }
 
-/* In the order of the hosts. */
-static void list_drain(struct summary *summary, struct names hosts)
+void suspects_list_drain(struct summary *summary, struct names hosts)
 {
+    summary->drain.count = 0;
     g_autoptr(GHashTable) drained = g_hash_table_new(nullptr, nullptr);
     EACH(suspect, summary->suspects)
         g_hash_table_add(drained, (void *)suspect->host);
@@ -288,12 +289,12 @@ void suspects_name(struct result *result, const struct blame *blame, const struc
         free(hosts[host].devices.at);
         free(hosts[host].sound_devices.at);
     }
-    if (!result->rules.measure_only && isnan(result->rules.tolerance))
+    if (result_blames(result))
         path_record_blame(&groups->paths, result);
     parts_name(result, blame, groups);
     together_name(result, groups);
     evidence_complete(result, groups);
     parts_tell_times(result);
-    list_drain(&result->summary, groups->hosts);
+    suspects_list_drain(&result->summary, groups->hosts);
     findings_describe(result, blame, groups, topology);
 }

@@ -7,6 +7,9 @@
 void suspects_name(struct result *result, const struct blame *blame, const struct groups *groups,
                    const struct topology *topology);
 
+/* Makes the drain list afresh from the suspects, in the order of the hosts. */
+void suspects_list_drain(struct summary *summary, struct names hosts);
+
 /* findings.c: says what the cases show together, where that is no one part's fault. */
 void findings_describe(struct result *result, const struct blame *blame,
                        const struct groups *groups, const struct topology *topology);

@@ -11,15 +11,12 @@
 /* How much slower than the others a team must be that has also broken a limit. */
 #define LEAST_DEVIATION 0.1
 
-static bool is_time(const struct group *group)
-{
-    return case_dimension(&group->like) == DIM_TIME;
-}
-
 /* Many ranks make a collective noisier than a flow. */
 static double deviation_of(const struct group *group)
 {
-    return !isnan(group->like.deviation) ? group->like.deviation : is_time(group) ? 1 : 0.25;
+    return !isnan(group->like.deviation) ? group->like.deviation
+           : case_is_time(&group->like)  ? 1
+                                         : 0.25;
 }
 
 static bool is_retest(const struct group *group, const struct team *team)
@@ -30,11 +27,6 @@ static bool is_retest(const struct group *group, const struct team *team)
 static bool are_alike(const struct team *a, const struct team *b)
 {
     return a->hosts == b->hosts && a->ranks == b->ranks;
-}
-
-static double slowness(const struct group *group, double value, double usual)
-{
-    return is_time(group) ? value / usual : usual / value;
 }
 
 /* Most retests are of suspects, so there the better quartile is the usual figure. */
@@ -51,13 +43,15 @@ static void rank_alike(struct group *group, const struct team *model)
         const size_t last = values.count - 1, quarter = last / 4,
                      middle = retests || values.count <= FEW_TEAMS ? quarter : last / 2;
         sort_values(values.at, values.count);
-        usual = values.at[is_time(group) ? middle : last - middle];
+        usual = values.at[case_is_time(&group->like) ? middle : last - middle];
         if (values.count > FEW_TEAMS)
-            factor =
-                fmax(factor,
-                     1 + SPREADS * (slowness(group, usual,
-                                             values.at[is_time(group) ? quarter : last - quarter]) -
-                                    1));
+            factor = fmax(
+                factor,
+                1 + SPREADS *
+                        (case_slowness(
+                             &group->like, usual,
+                             values.at[case_is_time(&group->like) ? quarter : last - quarter]) -
+                         1));
     }
     free(values.at);
     EACH(team, group->teams) {
@@ -65,11 +59,11 @@ static void rank_alike(struct group *group, const struct team *model)
             continue;
         team->usual = usual;
         EACH_IN_TEAM(sample, group, team)
-            sample->outlier = slowness(group, sample->best, usual) > factor;
+            sample->outlier = case_slowness(&group->like, sample->best, usual) > factor;
     }
     if (model == group->teams.at && values.count > 1) {
         group->median = usual;
-        group->threshold = is_time(group) ? usual * factor : usual / factor;
+        group->threshold = case_is_time(&group->like) ? usual * factor : usual / factor;
     }
 }
 
@@ -104,5 +98,5 @@ bool team_stands_out(const struct group *group, const struct team *team)
         has_witness |= are_alike(other, team) && team_is_good(group, other);
     return has_witness && team_is_bad(group, team) &&
            (isnan(sample->value) || sample->outlier ||
-            slowness(group, sample->best, team->usual) > 1 + LEAST_DEVIATION);
+            case_slowness(&group->like, sample->best, team->usual) > 1 + LEAST_DEVIATION);
 }

@@ -49,12 +49,11 @@ struct trial {
 
 #define EACH_RAIL(group, trial)                                                                    \
     EACH(group, *(trial)->groups)                                                                  \
-        if (is_same_test(group, (trial)->first))
+        if (is_of_trial(group, (trial)->first))
 
-static bool is_same_test(const struct group *one, const struct group *other)
+static bool is_of_trial(const struct group *group, const struct group *first)
 {
-    return one->like.row.value == other->like.row.value && one->like.size == other->like.size &&
-           !one->like.same_host;
+    return is_same_test(group, first) && !group->like.same_host;
 }
 
 static bool is_slow(const struct sample *sample)
@@ -70,26 +69,23 @@ static bool is_jam(const struct sample *sample)
            (sample->fine_alone || (sample->together && sample->number == RETEST));
 }
 
-static void *pair_key(size_t one, size_t other)
-{
-    return AS_KEY(hash_mix(hash_mix(1, MIN(one, other)), MAX(one, other)));
-}
-
 static void find_proven(struct trial *trial)
 {
     EACH_RAIL(group, trial)
         EACH(sample, group->samples)
             if (sample->together && (sample->outlier || is_trouble(sample->verdict)))
-                g_hash_table_add(trial->bad_pairs, pair_key(sample->hosts[0], sample->hosts[1]));
+                g_hash_table_add(trial->bad_pairs,
+                                 host_pair_key(sample->hosts[0], sample->hosts[1]));
     EACH_RAIL(group, trial)
         EACH(sample, group->samples)
             for (unsigned side = 0; sample->together && side < 2; side++) {
                 struct standing *host = &trial->hosts[sample->hosts[side]];
                 host->loaded = true;
                 host->jammed |= sample->fine_alone && is_slow(sample);
-                host->proven = host->proven ||
-                               !g_hash_table_contains(trial->bad_pairs,
-                                                      pair_key(sample->hosts[0], sample->hosts[1]));
+                host->proven =
+                    host->proven ||
+                    !g_hash_table_contains(trial->bad_pairs,
+                                           host_pair_key(sample->hosts[0], sample->hosts[1]));
                 trial->any_proven |= host->proven;
             }
 }
@@ -112,7 +108,7 @@ static void find_accusers(struct trial *trial)
 static bool trial_start(struct trial *trial, const struct groups *groups, const struct group *group)
 {
     for (const struct group *other = groups->at; other < group; other++)
-        if (group->alone.count > 0 && other->alone.count > 0 && is_same_test(other, group))
+        if (group->alone.count > 0 && other->alone.count > 0 && is_of_trial(other, group))
             return false;
     if (group->alone.count == 0)
         return false;
@@ -141,10 +137,10 @@ static void retest_host(struct trial *trial, size_t host, struct retests *retest
     const struct names hosts = trial->groups->hosts;
     unsigned met[2] = {};
     for (size_t i = 1; i < hosts.count; i++) {
-        const size_t other = (host + (i % 2 ? hosts.count - (i + 1) / 2 : i / 2)) % hosts.count;
+        const size_t other = nth_neighbour(host, i, hosts.count);
         const struct standing *partner = &trial->hosts[other];
         if (partner->loaded && met[partner->proven]++ < PARTNERS &&
-            g_hash_table_add(trial->bad_pairs, pair_key(host, other)))
+            g_hash_table_add(trial->bad_pairs, host_pair_key(host, other)))
             *PUSH(*retests) = (struct retest){
                 &trial->first->like, {hosts.at[host], hosts.at[other]}, .manner = RUN_ON_ALL_PORTS};
     }

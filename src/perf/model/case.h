@@ -52,6 +52,17 @@ static inline enum dimension case_dimension(const struct case_result *c)
     return metric_dimension(c->metric);
 }
 
+static inline bool case_is_time(const struct case_result *c)
+{
+    return case_dimension(c) == DIM_TIME;
+}
+
+/* How many times as slow as `usual` one of its figures is. */
+static inline double case_slowness(const struct case_result *c, double value, double usual)
+{
+    return case_is_time(c) ? value / usual : usual / value;
+}
+
 /* One of its figures, in the units that the user gave. */
 static inline struct quantity case_quantity(const struct case_result *c, double value)
 {
@@ -62,6 +73,11 @@ static inline struct quantity case_quantity(const struct case_result *c, double 
 static inline bool case_is_collective(const struct case_result *c)
 {
     return BIT(c->op) & OPS_COLLECTIVE;
+}
+
+static inline bool case_has_several_connections(const struct case_result *c)
+{
+    return c->flows.count > (c->bidirectional ? 2U : 1U);
 }
 
 /* Whether several connections go to one responder. */
@@ -120,3 +136,15 @@ static inline void *case_key(const struct case_result *c)
 
 /* The number of cases with a verdict. */
 int64_t *count_of(struct counts *counts, enum verdict verdict);
+
+/* The hosts on either side of one, from the nearest outwards; `nth` counts from 1. */
+static inline size_t nth_neighbour(size_t host, size_t nth, size_t hosts)
+{
+    return (host + (nth % 2 ? hosts - (nth + 1) / 2 : nth / 2)) % hosts;
+}
+
+/* The same for both directions. */
+static inline void *host_pair_key(size_t one, size_t other)
+{
+    return AS_KEY(hash_mix(hash_mix(1, MIN(one, other)), MAX(one, other)));
+}

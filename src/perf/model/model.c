@@ -1,5 +1,7 @@
 #include "perf/model/model.h"
 
+#include "config.h"
+
 #include <string.h>
 #include <time.h>
 
@@ -70,12 +72,36 @@ void setting_put(struct setting_list *settings, const char *name, const char *va
     *PUSH(*settings) = fresh;
 }
 
+void result_begin(struct result *result, const char *scope)
+{
+    result->version = RESULT_VERSION;
+    result->tool = intern(RESULT_TOOL);
+    result->release = intern(PACKAGE_VERSION);
+    result->started = timestamp();
+    result->summary.verdict = VERDICT_ERROR;
+    result->summary.scope = intern(scope);
+}
+
 const struct listing *host_listing(const struct host *host, enum transport transport)
 {
     EACH(listing, host->devices)
         if (strcmp(or_empty(listing->transport), transport_names[transport]) == 0)
             return listing;
     return nullptr;
+}
+
+struct device_list host_devices(const struct host *host, enum transport transport)
+{
+    const struct listing *listing = host_listing(host, transport);
+    return listing ? listing->devices : (struct device_list){};
+}
+
+const char *host_listing_error(const struct host *host, enum transport transport)
+{
+    const struct listing *listing = host_listing(host, transport);
+    return listing && listing->error
+               ? intern_format("cannot list the devices of %s: %s", host->name, listing->error)
+               : nullptr;
 }
 
 const struct device *host_port(const struct host *host, const char *name)

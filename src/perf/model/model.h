@@ -193,9 +193,15 @@ const char *setting_of(struct setting_list settings, const char *name);
 /* Adds a setting, or replaces its value. */
 void setting_put(struct setting_list *settings, const char *name, const char *value);
 
+/* Signs and dates a result that has no verdict yet, for this reason. */
+void result_begin(struct result *result, const char *scope);
+
 /* A host's listing for a transport, and its port of some name; nullptr where there is none. */
 const struct listing *host_listing(const struct host *host, enum transport transport);
 const struct device *host_port(const struct host *host, const char *name);
+/* That listing's devices, and why it could not be made, or nullptr. */
+struct device_list host_devices(const struct host *host, enum transport transport);
+const char *host_listing_error(const struct host *host, enum transport transport);
 
 /* Such as "leaf1 port 5 - spine2 port 1", as a name. */
 const char *cable_text(const struct cable *cable);

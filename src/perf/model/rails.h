@@ -26,6 +26,25 @@ bool rail_is_routed(const struct result *result, const char *rail);
 /* What a working port lacks as a bond, or nullptr. */
 const char *bond_fault(const struct device *port, const struct device *usual);
 
+/* The largest of RDMA's MTUs that fits an Ethernet interface's, beside the most that RoCE's headers
+ * take. */
+static inline int roce_mtu(int64_t interface_mtu)
+{
+    int mtu = 4096;
+    while (mtu > 256 && mtu + 96 > interface_mtu)
+        mtu /= 2;
+    return mtu;
+}
+
+/* The rail that a flow names, or nullptr. */
+static inline const struct rail *rail_named(const struct result *result, const char *name)
+{
+    EACH(rail, result->rails)
+        if (rail->name == name)
+            return rail;
+    return nullptr;
+}
+
 /* What a port can carry at most. Its `link_rate` is what one connection can. */
 static inline int64_t port_capacity(const struct device *port)
 {

@@ -1,5 +1,7 @@
 #include "perf/plan/background.h"
 
+#include "perf/spec/fields.h"
+
 /* The hosts of one case, with its own two. */
 #define COMPANY 8
 /* One connection backs off after each loss, so it takes several to keep a queue full. */
@@ -13,20 +15,31 @@ size_t background_concurrency(const struct plan *plan, const struct test *test)
                : MAX(plan->cluster->hosts.count / COMPANY, 1);
 }
 
-/* Reno fills a queue until it overflows, whatever the host's own congestion control would do. */
+static enum op stream_op(const struct test *test)
+{
+    const unsigned ops = transports[test->transport].ops;
+    return ops & BIT(OP_TAG) ? OP_TAG : ops & BIT(OP_PUT) ? OP_PUT : OP_SEND;
+}
+
+/* The traffic shares the measured row's path and queues. Reno fills a queue until it overflows,
+ * whatever the host's own congestion control would do. */
 static json_t *stream_settings(const struct row *measured)
 {
-    static const char *const kept[] = {"transport", "tl", "family", "env", "cpus", "congestion"};
-    const enum transport transport = measured->test.transport;
+    static const enum key kept[] = {KEY_transport,     KEY_tl,         KEY_family,
+                                    KEY_env,           KEY_cpus,       KEY_congestion,
+                                    KEY_gid,           KEY_mtu,        KEY_traffic_class,
+                                    KEY_service_level, KEY_pkey_index, KEY_rdma_cm};
+    const struct test *test = &measured->test;
     json_t *settings = json_pack("{ssssssss}", "name", "background", "pattern", "stream", "size",
                                  format_size(MESSAGE).text, "wait", "sleep");
-    json_object_set_new(settings, transport == TRANSPORT_tcp ? "congestion" : "op",
-                        json_string(transport == TRANSPORT_tcp   ? "reno"
-                                    : transport == TRANSPORT_ucp ? "tag"
-                                                                 : "put"));
+    if (fields[KEY_op].transports & BIT(test->transport))
+        json_object_set_new(settings, "op", json_string(op_names[stream_op(test)]));
+    if (test->transport == TRANSPORT_tcp)
+        json_object_set_new(settings, "congestion", json_string("reno"));
     for (size_t i = 0; i < COUNT_OF(kept); i++)
-        if (json_object_get(measured->settings, kept[i]))
-            json_object_set(settings, kept[i], json_object_get(measured->settings, kept[i]));
+        if (json_object_get(measured->settings, key_names[kept[i]]))
+            json_object_set(settings, key_names[kept[i]],
+                            json_object_get(measured->settings, key_names[kept[i]]));
     return settings;
 }
 

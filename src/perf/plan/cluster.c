@@ -52,8 +52,18 @@ void cluster_add(struct cluster *cluster, const struct description *description)
     cluster->most_cache_bytes = MAX(cluster->most_cache_bytes, description->cache_bytes);
     if (!cluster->least_memory_bytes || description->memory_bytes < cluster->least_memory_bytes)
         cluster->least_memory_bytes = description->memory_bytes;
+    if (!cluster->least_cpus || description->host_cpus.count / 2 < cluster->least_cpus)
+        cluster->least_cpus = description->host_cpus.count / 2;
     EACH(unknown, description->unknown_names)
         setting_put(&cluster->unknown_names, unknown->name, unknown->value);
+}
+
+void cluster_set_ports(struct cluster *cluster, int rank, struct device_list ports)
+{
+    host_of(cluster, rank)->ports = ports;
+    EACH(port, ports)
+        if (port->kind == DEVICE_IP && !port->virtual)
+            cluster->most_ip_rate = MAX(cluster->most_ip_rate, port->link_rate);
 }
 
 void cluster_free(struct cluster *cluster)

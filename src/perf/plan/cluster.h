@@ -17,12 +17,16 @@ struct cluster {
     LIST_OF(struct ints) host_ranks; /* for each host */
     GHashTable *host_numbers, *machine_numbers;
     int64_t most_cache_bytes, least_memory_bytes; /* of any host */
+    int64_t most_ip_rate;                         /* of any interface that hardware has trained */
+    size_t least_cpus;                            /* that the job has on any host */
     struct setting_list unknown_names;            /* as in struct description */
     struct setting_list withheld; /* the launcher's settings that MPI rows do not get */
 };
 
 /* Adds the next rank. */
 void cluster_add(struct cluster *cluster, const struct description *description);
+/* Its host takes over the list. */
+void cluster_set_ports(struct cluster *cluster, int rank, struct device_list ports);
 void cluster_free(struct cluster *cluster);
 
 /* The rank in that place on a host, or -1. */

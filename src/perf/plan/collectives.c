@@ -184,32 +184,6 @@ void plan_add_collective(struct plan *plan, const struct row *row, const bool *p
     free(units.at);
 }
 
-bool plan_has_hosts(const struct plan *plan, const int ranks[2])
-{
-    const struct cluster *cluster = plan->cluster;
-    for (size_t i = plan->cases.count; i-- > 0 && plan->cases.at[i].step == plan->steps;) {
-        const int *others = plan->cases.at[i].connections.at->ranks;
-        if (host_number(cluster, others[0]) == host_number(cluster, ranks[0]) &&
-            host_number(cluster, others[1]) == host_number(cluster, ranks[1]))
-            return true;
-    }
-    return false;
-}
-
-/* Within a host, the first half of its ranks send to the second. */
-void plan_spread_over_ranks(const struct plan *plan, struct planned_case *planned)
-{
-    const struct connection first = *planned->connections.at;
-    const struct ints from =
-                          plan->cluster->host_ranks.at[host_number(plan->cluster, first.ranks[0])],
-                      to = plan->cluster->host_ranks.at[host_number(plan->cluster, first.ranks[1])];
-    const size_t skipped = from.at == to.at ? to.count / 2 : 0;
-    planned->connections.count = 0;
-    for (size_t i = 0; i < (skipped ? skipped : MIN(from.count, to.count)); i++)
-        *PUSH(planned->connections) =
-            (struct connection){{(int)from.at[i], (int)to.at[skipped + i]}, first.path};
-}
-
 /* `size` is as in OSU's programs, and the bandwidths are as in nccl-tests. */
 double case_joint_factor(const struct planned_case *planned)
 {

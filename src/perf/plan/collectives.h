@@ -15,10 +15,5 @@ struct planned_case plan_group(const struct plan *plan, const struct row *row, u
 struct planned_case plan_group_like(const struct plan *plan, struct planned_case planned,
                                     const struct planned_case *model);
 
-/* Whether the plan's current step has a case between the hosts of these ranks. */
-bool plan_has_hosts(const struct plan *plan, const int ranks[2]);
-/* Turns a case's one connection into one for each rank of its hosts that has a partner. */
-void plan_spread_over_ranks(const struct plan *plan, struct planned_case *planned);
-
 /* What turns the rate of one member's messages into that of a joint case, for its metric. */
 double case_joint_factor(const struct planned_case *planned);

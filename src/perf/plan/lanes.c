@@ -15,9 +15,7 @@ struct search {
 
 static struct device_list devices_of(const struct search *search, size_t host)
 {
-    const struct listing *listing =
-        host_listing(&search->hosts.at[host], search->row->test.transport);
-    return listing ? listing->devices : (struct device_list){};
+    return host_devices(&search->hosts.at[host], search->row->test.transport);
 }
 
 static void add_blocked(struct search *search, struct path path)
@@ -189,11 +187,9 @@ static void find_for_row(struct search *search, const struct site *site)
         require_names(search,
                       "UCX_NET_DEVICES:", ucx_setting(test, search->hosts.at, "UCX_NET_DEVICES"));
     EACH(host, search->hosts) {
-        const struct listing *listing = host_listing(host, test->transport);
-        if (search->found->count == 0 && listing && listing->error)
-            add_blocked(search, path_blocked(test, true,
-                                             intern_format("cannot list the devices of %s: %s",
-                                                           host->name, listing->error)));
+        const char *error = host_listing_error(host, test->transport);
+        if (search->found->count == 0 && error)
+            add_blocked(search, path_blocked(test, true, error));
     }
     if (search->found->count == 0)
         add_blocked(search, path_missing(test, search->hosts.at));
@@ -255,12 +251,13 @@ static const struct device *named_peer(const struct test *test, const struct hos
 static const char *why_unusable(const struct test *test, const struct host *host,
                                 const struct device *port, const char *tl)
 {
-    const struct listing *listing = host_listing(host, test->transport);
-    if (listing && listing->error)
-        return intern_format("cannot list the devices of %s: %s", host->name, listing->error);
-    for (size_t i = 0; listing && port && i < listing->devices.count; i++)
-        if (listing->devices.at[i].device == port->device && listing->devices.at[i].fault)
-            return intern_format("on %s, %s", host->name, listing->devices.at[i].fault);
+    const struct device_list devices = host_devices(host, test->transport);
+    const char *error = host_listing_error(host, test->transport);
+    if (error)
+        return error;
+    EACH(device, devices)
+        if (port && device->device == port->device && device->fault)
+            return intern_format("on %s, %s", host->name, device->fault);
     return intern_format("%s%s%s is absent on %s, or is down", or_empty(tl), tl ? "/" : "",
                          port ? port->device : "the port", host->name);
 }

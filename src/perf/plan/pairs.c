@@ -347,7 +347,7 @@ bool pairs_make(struct pairs *pairs, const struct pairs_option *option,
     case PAIRING_COVER: pairs_ring(pairs, cluster, nullptr); return true;
     case PAIRING_BISECTION:
         /* An odd host gets its turn when all move up by one. */
-        for (unsigned step = 0; step < 2 + 2 * (cluster->hosts.count % 2); step++)
+        for (unsigned step = 0; step < 2 + 2 * (unit_count(cluster) % 2); step++)
             for (size_t i = step / 2; i < half + step / 2; i++)
                 join(pairs, cluster, i + step % 2 * half, i + (1 - step % 2) * half, step);
         return true;

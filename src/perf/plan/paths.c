@@ -151,12 +151,6 @@ bool paths_follow_rails(const struct row *row, const struct host *host)
     return !row->problem && transports[row->test.transport].ends == 2 && !chooses(&row->test, host);
 }
 
-static struct device_list devices_of(const struct test *test, const struct host *host)
-{
-    const struct listing *listing = host_listing(host, test->transport);
-    return listing ? listing->devices : (struct device_list){};
-}
-
 /* The network devices that UCP may use when it chooses. Within a host, IP stays on loopback. */
 static const char *net_devices(const struct test *test, const struct host *host, const char *globs,
                                bool same_host)
@@ -164,7 +158,7 @@ static const char *net_devices(const struct test *test, const struct host *host,
     struct names names = {};
     if (!globs && (!same_host || *ucx_setting(test, host, "UCX_NET_DEVICES")))
         return nullptr;
-    const struct device_list devices = devices_of(test, host);
+    const struct device_list devices = host_devices(host, test->transport);
     EACH(device, devices)
         if (device->kind != DEVICE_SHM && devices_take(globs, or_empty(device->device)) &&
             (!same_host || device->kind == DEVICE_RDMA || device->loopback))
@@ -179,7 +173,7 @@ static const char *net_devices(const struct test *test, const struct host *host,
 static const char *first_absent(const struct test *test, const struct host *host, const char *list,
                                 bool tls)
 {
-    const struct device_list devices = devices_of(test, host);
+    const struct device_list devices = host_devices(host, test->transport);
     g_auto(GStrv) items = g_strsplit(or_empty(list), ",", -1);
     for (char **item = items; *item; item++) {
         bool found = **item == '!' || strcasecmp(*item, "auto") == 0;
@@ -221,7 +215,7 @@ static bool is_wanted(const struct test *test, const struct host *host, const st
 {
     const bool networked = device->kind == DEVICE_IP || device->kind == DEVICE_RDMA;
     const bool idle = device->kind == DEVICE_RDMA && device->state == PORT_NO_ADDRESS;
-    return takes_tl(test, devices_of(test, host), device) &&
+    return takes_tl(test, host_devices(host, test->transport), device) &&
            (!idle || names_device(test, device->device)) &&
            (networked ? !excluded_by(test, host, device->device)
                       : devices_take(test->device, or_empty(device->device)));
@@ -230,7 +224,7 @@ static bool is_wanted(const struct test *test, const struct host *host, const st
 static struct path own_partner(const struct test *test, const struct host *host,
                                const struct device *device)
 {
-    const struct device_list devices = devices_of(test, host);
+    const struct device_list devices = host_devices(host, test->transport);
     if (!test->peer_device)
         return path_between(test, device, device);
     EACH(partner, devices)
@@ -243,7 +237,7 @@ static struct path own_partner(const struct test *test, const struct host *host,
 
 static void add_within_host(struct paths *paths, const struct test *test, const struct host *host)
 {
-    const struct device_list devices = devices_of(test, host);
+    const struct device_list devices = host_devices(host, test->transport);
     bool usable = false;
     EACH(device, devices) {
         if (!is_wanted(test, host, device) || lacks_gpu(test, device))
@@ -273,7 +267,7 @@ static void add_within_host(struct paths *paths, const struct test *test, const 
 /* Where a kind of device is missing, the worker lists one that says why it is absent. */
 static void add_each_own(struct paths *paths, const struct test *test, const struct host *host)
 {
-    const struct device_list devices = devices_of(test, host);
+    const struct device_list devices = host_devices(host, test->transport);
     EACH(device, devices)
         if (is_wanted(test, host, device))
             *PUSH(*paths) = blocked_on(device, test->device, device->absent);
@@ -294,11 +288,9 @@ struct paths paths_find(const struct row *row, const struct host *const hosts[2]
         return paths;
     }
     for (int side = 0; side < 2 && paths.count == 0; side++) {
-        const struct listing *listing = host_listing(hosts[side], test->transport);
-        if (listing && listing->error)
-            *PUSH(paths) = path_blocked(test, true,
-                                        intern_format("cannot list the devices of %s: %s",
-                                                      hosts[side]->name, listing->error));
+        const char *error = host_listing_error(hosts[side], test->transport);
+        if (error)
+            *PUSH(paths) = path_blocked(test, true, error);
     }
     if (paths.count > 0)
         return paths;

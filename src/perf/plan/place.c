@@ -12,19 +12,36 @@ bool cpu_is_local(const struct device *device, int cpu)
     return !known || (cpu >= 0 && CPU_ISSET(cpu, &cpus));
 }
 
-/* A row's own list overrides the launcher's. A row with one end has its host to itself, so its
- * threads are not held to the core that the launcher gave the rank. Nor are those of a row for all
- * ports at once, which need CPUs near each. On a device that stands for a
- * NUMA node, it stays on that node. Returns each CPU and its core, borrowed or in `made`. */
+static bool has_local_cpu(struct ints cpus, const struct device *device)
+{
+    for (size_t i = 0; i < cpus.count; i += 2)
+        if (cpu_is_local(device, (int)cpus.at[i]))
+            return true;
+    return false;
+}
+
+/* Whether a row may leave the CPUs to which the launcher bound its rank. One with one end has its
+ * host to itself. One for all ports at once needs CPUs near each. And a launcher binds a host's
+ * only rank with no regard to where the port is. */
+static bool may_use_host(const struct cluster *cluster, int rank, const struct device *device,
+                         const struct test *test)
+{
+    if (test->ends == 1)
+        return test->share == SHARE_NONE && (test->threads != 1 || device);
+    return cluster->hosts.count > 1 &&
+           (test->rails == RAILS_TOGETHER ||
+            (cluster->host_ranks.at[host_number(cluster, rank)].count == 1 &&
+             !has_local_cpu(cluster->ranks.at[rank].cpus, device)));
+}
+
+/* A row's own list overrides the launcher's. On a device that stands for a NUMA node, it stays on
+ * that node. Returns each CPU and its core, borrowed or in `made`. */
 static struct ints candidates(const struct cluster *cluster, int rank, const struct device *device,
                               const struct test *test, struct ints *made)
 {
-    const bool alone = test->ends == 1 && test->share == SHARE_NONE;
     const struct rank *own = &cluster->ranks.at[rank];
-    const struct ints allowed = (alone && (test->threads != 1 || device)) ||
-                                        (test->rails == RAILS_TOGETHER && cluster->hosts.count > 1)
-                                    ? own->host_cpus
-                                    : own->cpus;
+    const struct ints allowed =
+        may_use_host(cluster, rank, device, test) ? own->host_cpus : own->cpus;
     cpu_set_t named;
     if (test->cpus && parse_cpus(test->cpus, &named, &(struct err){})) {
         for (int number = 0; number < 2 * CPU_SETSIZE; number++)

@@ -54,12 +54,52 @@ static uint64_t size_at(const struct plan *plan, const struct row *row, unsigned
                : row->test.size.at[index];
 }
 
+/* Whether the plan's current step has a case between the hosts of these ranks. */
+static bool plan_has_hosts(const struct plan *plan, const int ranks[2])
+{
+    const struct cluster *cluster = plan->cluster;
+    for (size_t i = plan->cases.count; i-- > 0 && plan->cases.at[i].step == plan->steps;) {
+        const int *others = plan->cases.at[i].connections.at->ranks;
+        if (host_number(cluster, others[0]) == host_number(cluster, ranks[0]) &&
+            host_number(cluster, others[1]) == host_number(cluster, ranks[1]))
+            return true;
+    }
+    return false;
+}
+
+/* Turns a case's one connection into one for each rank of its hosts that has a partner. Within a
+ * host, the first half of its ranks send to the second. */
+static void plan_spread_over_ranks(const struct plan *plan, struct planned_case *planned)
+{
+    const struct connection first = *planned->connections.at;
+    const struct ints from =
+                          plan->cluster->host_ranks.at[host_number(plan->cluster, first.ranks[0])],
+                      to = plan->cluster->host_ranks.at[host_number(plan->cluster, first.ranks[1])];
+    const size_t skipped = from.at == to.at ? to.count / 2 : 0;
+    planned->connections.count = 0;
+    for (size_t i = 0; i < (skipped ? skipped : MIN(from.count, to.count)); i++)
+        *PUSH(planned->connections) =
+            (struct connection){{(int)from.at[i], (int)to.at[skipped + i]}, first.path};
+}
+
+/* A TCP row that loads all ports needs a thread for each part of the fastest that one can carry.
+ * One number serves all hosts, so that they can be compared. Each thread has a CPU each way. */
+static size_t threads_to_fill(const struct cluster *cluster, const struct test *test)
+{
+    if (!transport_is(test->transport, ON_SOCKETS) || test->rails != RAILS_TOGETHER ||
+        test->metric != METRIC_BANDWIDTH || test->given[KEY_threads] || test->given[KEY_streams] ||
+        test->cpus || test->paths != 1 || test->wait != WAIT_SLEEP || cluster->hosts.count < 2)
+        return test->threads;
+    const size_t wanted = (size_t)ceil((double)cluster->most_ip_rate / CONNECTION_RATE);
+    return MAX(MIN(wanted, cluster->least_cpus / 2), 1);
+}
+
 /* The first connection settles the number of threads. */
 static void add_connection(const struct plan *plan, struct planned_case *planned,
                            const int ranks[2], struct path path)
 {
     const struct test *test = &planned->row->test;
-    size_t threads = test->threads;
+    size_t threads = threads_to_fill(plan->cluster, test);
     if (threads == THREADS_ALL)
         threads = place_cpu_count(plan->cluster, ranks[0], path.devices[0], test);
     if (!path.obstacle && test->threads == THREADS_ALL && threads == 1 && !test->cpus &&

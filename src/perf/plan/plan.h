@@ -11,6 +11,19 @@ struct connection {
     bool ballast; /* it runs only to load its hosts */
 };
 
+static inline struct connection connection_reversed(const struct connection *forth)
+{
+    struct connection back = *forth;
+    for (int side = 0; side < 2; side++) {
+        back.ranks[side] = forth->ranks[!side];
+        back.path.names[side] = forth->path.names[!side];
+        back.path.devices[side] = forth->path.devices[!side];
+        back.path.addresses[side] = forth->path.addresses[!side];
+        back.path.net_devices[side] = forth->path.net_devices[!side];
+    }
+    return back;
+}
+
 /* What becomes of a case's result. All but the first are for the cases that together.h gathers. */
 enum stage {
     STAGE_PLAIN,

@@ -40,29 +40,12 @@ bool row_goes_both_ways(const struct plan *plan, const struct test *test)
            plan->cluster->hosts.count > 1 && (!test->screen || plan->both_ways);
 }
 
-#define SWAP_ENDS(array)                                                                           \
-    do {                                                                                           \
-        typeof(*(array)) first = (array)[0];                                                       \
-        (array)[0] = (array)[1];                                                                   \
-        (array)[1] = first;                                                                        \
-    } while (0)
-
 static bool has_one_way_faults(const struct lanes *lanes)
 {
     for (size_t i = 0; lanes->faults && i < lanes->faults->count; i++)
         if (lanes->faults->at[i].peer)
             return true;
     return false;
-}
-
-static struct connection way_back(const struct gathering *at, struct connection connection)
-{
-    SWAP_ENDS(connection.ranks);
-    SWAP_ENDS(connection.path.names);
-    SWAP_ENDS(connection.path.devices);
-    SWAP_ENDS(connection.path.addresses);
-    SWAP_ENDS(connection.path.net_devices);
-    return connection;
 }
 
 static void add_case(struct gathering *at, struct planned_case planned)
@@ -89,7 +72,7 @@ static void add_together(struct gathering *at, struct planned_case planned,
         if (ways & BIT(0))
             *PUSH(planned.connections) = *connection;
         if (ways & BIT(1))
-            *PUSH(planned.connections) = way_back(at, *connection);
+            *PUSH(planned.connections) = connection_reversed(connection);
     }
     planned.ports = MIN(count, offer->ports) * (size_t)__builtin_popcount(ways);
     add_case(at, planned);
@@ -142,7 +125,7 @@ static bool add_if_blocked(struct gathering *at, const struct planned_case *plai
                            bool one_way_faults)
 {
     const struct connection *forth = plain->connections.at;
-    struct connection ways[] = {*forth, way_back(at, *forth)};
+    struct connection ways[] = {*forth, connection_reversed(forth)};
     if (at->both_ways && one_way_faults) {
         const struct planned_case back =
             plan_one(at->plan, plain->row, plain->size, ways[1].ranks, &ways[1].path);

@@ -49,13 +49,13 @@ static struct cell ranks_cell(const struct case_result *c)
 {
     const char *first = or_empty(flow_host(&c->total, 0)),
                *last = or_empty(flow_host(&c->total, 1));
-    if (BIT(c->op) & OPS_COLLECTIVE)
+    if (case_is_collective(c))
         return c->total.hosts.count < 2
                    ? cell("%s", first)
                    : cell("%zu ranks, %s..%s", c->total.hosts.count, first, last);
     if (c->ports > 1)
         return cell("%s and %s", first, last);
-    if (c->flows.count > (c->bidirectional ? 2U : 1U))
+    if (case_has_several_connections(c))
         return case_is_incast(c) ? cell("%zu flows to %s", c->flows.count, last)
                                  : cell("%zu flows, %s..%s", c->flows.count, first, last);
     return ends_cell(&c->total);

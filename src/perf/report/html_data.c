@@ -117,7 +117,7 @@ static json_t *describe_case(struct describer *at, const struct case_result *c, 
                                       new_real(c->slowdown), "interval",
                                       new_interval(c->slowdown_interval), "tolerance",
                                       new_real(c->tolerance)));
-    if (BIT(c->op) & OPS_COLLECTIVE)
+    if (case_is_collective(c))
         json_object_set_new(described, "members", new_names(total->hosts));
     if (c->repeat_alone)
         json_object_set_new(described, "alone", new_text(c->repeat_alone));

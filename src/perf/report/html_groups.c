@@ -130,7 +130,7 @@ struct room {
 
 static void add_hosts(json_t *described, const struct group *group, size_t hosts, struct room *room)
 {
-    if (BIT(group->like.op) & OPS_COLLECTIVE)
+    if (case_is_collective(&group->like))
         return;
     const size_t cells = MIN(2 * group->samples.count, hosts * hosts);
     const bool mapped =
@@ -171,7 +171,7 @@ static json_t *describe(const struct group_line *line)
             path_cell(like->transport, flow_asked(&like->total).tl, flow_rail(&like->total)).text),
         "rail", maybe_text(flow_rail(&like->total)), "median", new_real(group->median), "best",
         new_real(group->best), "worst", new_real(group->worst), "within", like->same_host,
-        "collective", (BIT(like->op) & OPS_COLLECTIVE) != 0, "pulled", group->pulled, "both_ways",
+        "collective", case_is_collective(like), "pulled", group->pulled, "both_ways",
         group->both_ways, "verdict", verdict_names[line->verdict], "threshold",
         new_real(group->threshold), "a",
         new_real(like->a.value /

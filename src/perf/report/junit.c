@@ -77,7 +77,7 @@ static char *name_of(const struct case_result *c)
     g_string_printf(name, "%s, %s, %s, ", c->name,
                     path_cell(c->transport, total->tl, total->device).text,
                     format_size((uint64_t)c->size).text);
-    if (c->flows.count > (c->bidirectional ? 2U : 1U))
+    if (case_has_several_connections(c))
         g_string_append_printf(name, "%zu flows, %s..%s", c->flows.count, first, last);
     else if (total->hosts.count < 2)
         g_string_append_printf(name, "%s:%d", first, (int)flow_rank(total, 0));

@@ -1,6 +1,5 @@
 #include "perf/report/reports.h"
 
-#include "config.h"
 #include "perf/report/terminal.h"
 #include "perf/store/output.h"
 
@@ -117,12 +116,7 @@ void reports_withdraw(const struct reports *reports, struct names inputs)
     struct result result;
     struct err unused;
     record_init(result_record(), &result);
-    result.version = RESULT_VERSION;
-    result.tool = intern(RESULT_TOOL);
-    result.release = intern(PACKAGE_VERSION);
-    result.started = timestamp();
-    result.summary.verdict = VERDICT_ERROR;
-    result.summary.scope = intern("the command did not get as far as a verdict");
+    result_begin(&result, "the command did not get as far as a verdict");
     for (enum format format = 0; format < FORMAT_COUNT; format++) {
         struct reports one = {};
         const char *path = one.paths[format] = reports->paths[format];

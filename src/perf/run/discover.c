@@ -45,7 +45,7 @@ static bool list_ports(struct fleet *fleet, const struct worker_id *worker, stru
     int rank;
     ask_each_host(fleet, cluster, (struct request){.phase = PHASE_PORTS, .worker = *worker});
     for (struct reply reply; fleet_next(fleet, &rank, &reply); reply_clear(&reply)) {
-        host_of(cluster, rank)->ports = take_devices(&reply);
+        cluster_set_ports(cluster, rank, take_devices(&reply));
         if (reply.error)
             ok = fail(err, "rank %d on %s: %s", rank, host_of(cluster, rank)->name, reply.error);
     }

@@ -22,8 +22,7 @@ static void aim_at_ucx(struct connection *connection, const struct cluster *clus
     struct path *path = &connection->path;
     for (int side = 0; side < 2 && !path->obstacle; side++) {
         const struct host *host = host_of(cluster, connection->ranks[side]);
-        const struct listing *listing = host_listing(host, test->transport);
-        const struct device_list devices = listing ? listing->devices : (struct device_list){};
+        const struct device_list devices = host_devices(host, test->transport);
         path->devices[side] = nullptr;
         EACH(device, devices)
             if (device->device == path->names[side] && !device->fault &&
@@ -34,18 +33,6 @@ static void aim_at_ucx(struct connection *connection, const struct cluster *clus
         else
             path->obstacle =
                 intern_format("UCX cannot use %s on %s", path->names[side], host->name);
-    }
-}
-
-static void turn_round(struct connection *connection)
-{
-    const struct connection old = *connection;
-    for (int side = 0; side < 2; side++) {
-        connection->ranks[side] = old.ranks[!side];
-        connection->path.names[side] = old.path.names[!side];
-        connection->path.devices[side] = old.path.devices[!side];
-        connection->path.addresses[side] = old.path.addresses[!side];
-        connection->path.net_devices[side] = old.path.net_devices[!side];
     }
 }
 
@@ -62,7 +49,7 @@ struct planned_case plan_through(const struct plan *plan, const struct planned_c
         *copy = *connection;
         /* The data keeps its direction. */
         if (lower->test.op == OP_GET && planned->row->test.op != OP_GET)
-            turn_round(copy);
+            *copy = connection_reversed(copy);
         path->obstacle = path->obstacle ? path->obstacle : intern(lower->problem);
         if (lower->test.transport == TRANSPORT_verbs)
             aim_at_verbs(path, &lower->test);

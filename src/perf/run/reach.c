@@ -1,6 +1,7 @@
 #include "perf/run/reach.h"
 
 #include "perf/base/subnet.h"
+#include "perf/model/case.h"
 #include "perf/model/rails.h"
 
 #define PROBE_NS (15 * SECOND)
@@ -189,8 +190,7 @@ static void want_partners(struct check *check, size_t rail, size_t host)
     unsigned found = 0;
     for (int troubled = 0; troubled < 2; troubled++)
         for (size_t i = 1; i < MIN(check->hosts, 64) && found < PARTNERS; i++) {
-            const size_t other =
-                (host + (i % 2 ? (i + 1) / 2 : check->hosts - i / 2)) % check->hosts;
+            const size_t other = nth_neighbour(host, i, check->hosts);
             if (check->ports[rail * check->hosts + other].troubled == troubled)
                 found += want(check, rail, host, other) && want(check, rail, other, host);
         }

@@ -64,6 +64,17 @@ const char *const key_names[] = {
 #undef FIELD
     nullptr};
 
+static constexpr unsigned two_ended = 0
+#define TRANSPORT(name, ends, ...) | ((ends) == 2) << TRANSPORT_##name
+#include "perf/spec/transports.def"
+#undef TRANSPORT
+    ;
+static constexpr unsigned with_ops = 0
+#define TRANSPORT(name, ends, ops, ...) | ((ops) != BIT(OP_SEND)) << TRANSPORT_##name
+#include "perf/spec/transports.def"
+#undef TRANSPORT
+    ;
+
 #define TIB (UINT64_C(1) << 40)
 #define ANY nullptr, 0, 0
 #define ONE_OF(names) names, 0, 0
@@ -71,7 +82,8 @@ const char *const key_names[] = {
 #define ON(name) BIT(TRANSPORT_##name)
 #define ALL (BIT(TRANSPORT_COUNT) - 1)
 #define UCX (ON(uct) | ON(ucp))
-#define NETWORK (ALL & ~(ON(file) | ON(memory) | ON(gpu) | ON(null)))
+#define NETWORK two_ended
+#define WITH_OPS with_ops
 #define BUFFERED (NETWORK | ON(file) | ON(memory))
 
 const struct field fields[] = {

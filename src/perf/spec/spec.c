@@ -279,14 +279,6 @@ bool spec_read(struct spec *spec, struct document *doc, const struct selection *
     return ok;
 }
 
-bool spec_load(struct spec *spec, const char *name, const struct selection *selection,
-               struct err *err)
-{
-    struct document doc;
-    return document_open(&doc, name, shipped_suites, "suite", err) &&
-           spec_read(spec, &doc, selection, err);
-}
-
 bool spec_add(struct spec *spec, const char *origin, json_t *settings,
               const struct selection *selection, struct err *err)
 {

@@ -42,11 +42,7 @@ struct spec {
 /* Adds KEY=VALUE, or env.NAME=VALUE, to `set`. */
 bool settings_assign(json_t *set, const char *assignment, struct err *err);
 
-/* Adds the selected rows of a file or shipped suite. The others must be valid too. */
-bool spec_load(struct spec *spec, const char *name, const struct selection *selection,
-               struct err *err);
-
-/* The same from an open document, which it closes. */
+/* Adds the selected rows of an open document, which it closes. The others must be valid too. */
 bool spec_read(struct spec *spec, struct document *doc, const struct selection *selection,
                struct err *err);
 

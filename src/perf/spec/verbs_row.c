@@ -20,6 +20,8 @@ static bool complete_tl(struct test *test, enum key *culprit, struct err *err)
     test->tl = "ud";
     if (test->op != OP_SEND)
         return refuse(op, "tl ud carries only op send");
+    if (test->background != BACKGROUND_NONE)
+        return refuse(background, "background needs tl rc, since ud sends no lost datagram again");
     return !test->rdma_cm || refuse(rdma_cm, "rdma_cm is for tl rc");
 }
 
