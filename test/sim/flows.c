@@ -107,3 +107,15 @@ Test(flows, identical_sides_of_ab_pass_and_a_slower_side_fails)
     assert_exit(sim, STATUS_FAILED, "%s --b-set device=rail1", line);
     sim_free(sim);
 }
+
+Test(flows, one_bad_round_does_not_leave_a_healthy_bisection_open)
+{
+    unsigned passed = 0;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        struct sim *sim = ip_fleet(8, 2);
+        sim->random = seed;
+        passed += sim_run(sim, QUALIFY " --only 'tcp bw' --pairs bisection") == STATUS_OK;
+        sim_free(sim);
+    }
+    cr_assert_geq(passed, 90, "%u", passed);
+}

@@ -111,14 +111,16 @@ static bool has_gone(const struct episode *episode)
     return episode->end < episode->part->flows.at + episode->part->flows.count;
 }
 
-/* Whether good flows, from `good` on in one direction, soon give way to bad ones again. */
+/* Whether good flows, from `good` on in one direction, soon give way to bad ones again. An
+ * inconclusive one does not count: it may have turned in its last rounds, after the good ones had
+ * run. */
 static bool is_interrupted(const struct part *part, struct sample *const *edge, ptrdiff_t way)
 {
     for (ptrdiff_t i = edge - part->flows.at + way; i >= 0 && (size_t)i < part->flows.count;
          i += way) {
         if (labs((long)part->flows.at[i]->time - (long)(*edge)->time) > MOMENT_S)
             return false;
-        if (!is_good(part->flows.at[i]))
+        if (!is_good(part->flows.at[i]) && part->flows.at[i]->verdict != VERDICT_INCONCLUSIVE)
             return true;
     }
     return false;

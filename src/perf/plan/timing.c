@@ -19,7 +19,7 @@
 /* In bytes per second. The first is the slowest that we allow a scratch file to be written and read
  * back; the others are usual for a server with an NVMe drive. */
 #define SLOW_STORAGE 10e6
-#define STORAGE_WRITE 1.2e9
+#define STORAGE_WRITE 1.1e9
 #define STORAGE_READ 3e9
 #define MEMORY_FILL 10e9
 #define SMALL_PAGE_FILL 2e9

@@ -97,9 +97,10 @@ static bool is_decided(const struct schedule *schedule, struct scheduled_case *o
         return ++own->goal > SCREEN_ROUNDS_MAX;
     own->goal = rounds < ROUNDS_FOR_INTERVAL ? ROUNDS_FOR_INTERVAL : 2 * rounds;
     const int64_t more_ns = m->spent_ns / (int64_t)rounds * (int64_t)(own->goal - rounds);
-    /* The rounds of all ports at once are longer, and one bad round is not to leave them open. */
-    const bool owed =
-        m->planned->ports > 1 && rounds <= ROUNDS_FOR_INTERVAL && !m->test->given[KEY_budget];
+    /* Where we chose long rounds, as for flows that compete, one bad round is not to leave the case
+     * open. */
+    const bool chosen = m->planned->ports > 1 || !(m->test->duration || m->test->iterations);
+    const bool owed = chosen && rounds <= ROUNDS_FOR_INTERVAL && !m->test->given[KEY_budget];
     return (!owed && m->spent_ns + more_ns > budget_ns(schedule, m->test)) ||
            2 * more_ns > measurement_remaining_ns(m);
 }
