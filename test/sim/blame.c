@@ -217,9 +217,11 @@ Test(blame, a_resumed_run_that_lacks_a_host_is_no_pass)
     sim_free(rest);
 }
 
-Test(blame, a_resumed_run_keeps_the_soak_and_the_concurrency_of_its_first_part)
+Test(blame, a_resumed_run_keeps_the_options_of_its_first_part)
 {
-    static const char *const options[] = {"--concurrency 1", "--soak 5s"};
+    static const char *const options[] = {"--concurrency 1", "--soak 5s", "--ports 9000-9020"},
+                             *const lesser[] = {"--concurrency 2", "--soak 1s",
+                                                "--ports 9000-9001"};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         struct sim *sim = ip_fleet(6, 1);
         const char *path = scratch_path("run.json");
@@ -227,7 +229,8 @@ Test(blame, a_resumed_run_keeps_the_soak_and_the_concurrency_of_its_first_part)
         assert_exit(sim, STATUS_ERROR, QUALIFY " --json %s %s", path, options[i]);
         sim->interrupt_ns = 0;
         assert_exit(sim, STATUS_USAGE, QUALIFY " --resume %s", path);
-        assert_says(sim, i ? "it ran with --soak" : "it ran with --concurrency 1");
+        assert_exit(sim, STATUS_USAGE, QUALIFY " --resume %s %s", path, lesser[i]);
+        assert_says(sim, intern_format("it ran with %s", options[i]));
         assert_exit(sim, STATUS_OK, QUALIFY " --resume %s %s", path, options[i]);
         sim_free(sim);
     }

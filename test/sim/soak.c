@@ -111,3 +111,16 @@ Test(soak, lasting_faults_get_no_time_and_a_planned_oversubscription_passes)
     assert_named(sim, "n2", "n2");
     sim_free(sim);
 }
+
+Test(soak, that_broke_off_says_so_and_asks_to_be_resumed)
+{
+    struct sim *sim = ip_fleet(4, 1);
+    const char *path = scratch_path("soak.json");
+    sim->interrupt_ns = 20 * SECOND;
+    assert_exit(sim, STATUS_ERROR, SOAK " --only 'tcp bw' --json %s", path);
+    assert_says(sim, "incomplete: the soak broke off");
+    sim->interrupt_ns = 0;
+    assert_exit(sim, STATUS_USAGE, "run qualify --retest %s", path);
+    assert_says(sim, "--resume");
+    sim_free(sim);
+}

@@ -50,7 +50,8 @@ class Soak(Test):
         self.finish(run, 3)
 
         errors = [case for case in run.cases if case["verdict"] == "error"]
-        self.assertTrue(run.result["complete"] and 0 < len(errors) <= len(samples), (len(errors), len(samples)))
+        self.assertTrue(run.result["complete"] and 0 < len(errors) <= len(samples),
+                        (len(samples), Counter((case["name"], case["reason"]) for case in errors).most_common(12)))
         measured = Counter(case["name"] for case in run.cases if case["value"])
         print(f"(measured, of each row: {list(measured.values())}; {len(errors)} errors) ", end="")
         if SECONDS >= 60:  # in a brief soak, every turn of a row may meet a kill

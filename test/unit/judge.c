@@ -2,6 +2,7 @@
 
 #include "perf/base/histogram.h"
 #include "perf/judge/counters.h"
+#include "perf/judge/hashed.h"
 #include "perf/judge/health.h"
 #include "perf/judge/judge.h"
 #include "perf/judge/stats.h"
@@ -281,4 +282,18 @@ Test(histogram, percentiles_are_within_their_bound)
             fabs(histogram_percentile(&merged, (double)rank / 100) * 1e12 / values[rank - 1] - 1),
             0.004);
     expect_near(histogram_percentile(&merged, 100), values[COUNT - 1] * 1e-12);
+}
+
+Test(hashed, paths_that_ride_a_burst_do_not_fail_one_at_the_links_rate)
+{
+    struct hashed_path paths[] = {{.value = 147}, {.value = 146}, {.value = 148}, {.value = 99}};
+    const struct case_result c = {.metric = METRIC_BANDWIDTH,
+                                  .deviation = NAN,
+                                  .total = {.paths = {paths, 4}, .worst_path = some(3)}};
+    struct err why;
+    cr_expect(path_stands_out(&c, &c.total, 0, &why));
+    cr_expect(path_stands_out(&c, &c.total, 150, &why));
+    cr_expect_not(path_stands_out(&c, &c.total, 100, &why));
+    paths[3].value = 70;
+    cr_expect(path_stands_out(&c, &c.total, 100, &why));
 }

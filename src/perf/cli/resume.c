@@ -55,8 +55,10 @@ bool resume_check(const struct stored *earlier, const struct result *fresh, stru
     if (!*err->text && option)
         err_set(err, "it ran with a different --%s", option);
     /* The result speaks for all its cases, so it cannot drop what the first part ran under. */
-    if (!*err->text && old->rules.soak && !fresh->rules.soak)
-        err_set(err, "it ran with --soak");
+    if (!*err->text && old->soak_seconds > fresh->soak_seconds + 0.001)
+        err_set(err, "it ran with --soak %gs", old->soak_seconds);
+    if (!*err->text && old->listening_ports && old->listening_ports != fresh->listening_ports)
+        err_set(err, "it ran with --ports %s", old->listening_ports);
     if (!*err->text && old->concurrency &&
         !(fresh->concurrency && fresh->concurrency <= old->concurrency))
         err_set(err, "it ran with --concurrency %d", (int)old->concurrency);

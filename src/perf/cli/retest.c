@@ -339,6 +339,11 @@ bool retest_finish(struct retest_choice *choice, struct result *result, struct e
     if (result->retest.undone.count > 0)
         return fail(err, "cannot retest %s: %s did not pass, and this job has no case for it",
                     earlier->path, result->retest.undone.at->what);
+    if (!earlier->header.complete)
+        return fail(err,
+                    "there is nothing to retest, but the run of %s broke off; repeat its command "
+                    "with --resume",
+                    earlier->path);
     return fail(err, "there is nothing to retest: no case of %s failed, and it blames no port",
                 earlier->path);
 }

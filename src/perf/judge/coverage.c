@@ -143,10 +143,11 @@ static bool cover_way(struct assessment *at, const struct rail *rail, struct gap
                                     .what = rail->name,
                                     .reason = intern("it was measured, but no limit applies")});
     } else {
-        gap.reason =
-            intern(proof.best == PROOF_CLOSE ? "its figure is too close to its limit to call"
-                                             : "it was measured, but has no limit to be judged by; "
-                                               "give --link-rate, --site or --envelope");
+        gap.reason = intern(
+            proof.best == PROOF_CLOSE
+                ? "its figure is too close to its limit to call"
+                : "it was measured, but has no limit to be judged by; "
+                  "give --envelope, or for messages of 64 KiB and up, --link-rate or --site");
         coverage_miss(at->coverage, gap);
     }
     return false;
@@ -163,6 +164,9 @@ static const char *why_no_row(const struct spec *spec)
     for (size_t i = 0; i < spec->count; i++)
         if (g_ascii_strcasecmp(or_empty(spec->rows[i].test.device), "auto") == 0)
             return "with device: auto, the library chooses among the networks";
+    for (size_t i = 0; i < spec->count; i++)
+        if (spec->rows[i].test.paths == PATHS_COVER)
+            return "none of the selected tests uses it, other than to try hashed paths";
     return "none of the selected tests uses it";
 }
 

@@ -31,7 +31,8 @@ static double worst_of(const struct case_result *c, const struct flow *flow)
                                             : flow->value;
 }
 
-bool path_stands_out(const struct case_result *c, const struct flow *flow, struct err *why)
+bool path_stands_out(const struct case_result *c, const struct flow *flow, double link_rate,
+                     struct err *why)
 {
     if (!has_worst(flow) || c->same_host)
         return false;
@@ -41,7 +42,10 @@ bool path_stands_out(const struct case_result *c, const struct flow *flow, struc
     const double deviation = !isnan(c->deviation)      ? c->deviation
                              : case_is_time(c) || busy ? TIME_DEVIATION
                                                        : RATE_DEVIATION;
-    const double best = flow->paths.at[flow->worst_path.value].value, usual = usual_path(c, flow);
+    const double best = flow->paths.at[flow->worst_path.value].value;
+    double usual = usual_path(c, flow);
+    if (link_rate > 0 && case_dimension(c) == DIM_BANDWIDTH && usual > link_rate)
+        usual = link_rate;
     if (!(case_slowness(c, best, usual) > 1 + deviation))
         return false;
     err_set(why, "%s on the worst path is too far from the others",

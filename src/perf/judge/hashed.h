@@ -9,8 +9,10 @@
 /* The figure of a flow's good paths; NaN if it has just one. */
 double usual_path(const struct case_result *c, const struct flow *flow);
 
-/* Whether the worst path is so far from the others that it fails without any limit. */
-bool path_stands_out(const struct case_result *c, const struct flow *flow, struct err *why);
+/* Whether the worst path is so far from the others that it fails without any limit. A short run can
+ * ride a link's burst, so the others count for no more than `link_rate`, unless that is 0. */
+bool path_stands_out(const struct case_result *c, const struct flow *flow, double link_rate,
+                     struct err *why);
 
 /* Whether a flow that is in trouble owes that to some of its paths, and not to its ends. */
 bool has_slow_path(const struct case_result *c, const struct flow *flow);

@@ -298,12 +298,14 @@ static const char *flow_text(const struct case_result *c)
     const struct flow *flow = &c->total;
     const struct hashed_path *worst = &flow->paths.at[flow->worst_path.value];
     g_autofree char *hops = names_join(worst->hops, SIZE_MAX);
-    return intern_format(
-        "from %s to %s, %s; the worst, %s%s%s, reads %s", flow_host(flow, c->op == OP_GET),
-        flow_host(flow, c->op != OP_GET), slow_paths_text(c, flow),
-        worst->port ? intern_format("from TCP port %d", (int)worst->port)
-                    : intern_format("path index %d", (int)flow->worst_path.value),
-        *hops ? " by way of " : "", hops, format_noted(case_quantity(c, flow->value)).text);
+    const bool answered = hops[strspn(hops, "*, ")];
+    return intern_format("from %s to %s, %s; the worst, %s%s%s, reads %s",
+                         flow_host(flow, c->op == OP_GET), flow_host(flow, c->op != OP_GET),
+                         slow_paths_text(c, flow),
+                         worst->port ? intern_format("from TCP port %d", (int)worst->port)
+                                     : intern_format("path index %d", (int)flow->worst_path.value),
+                         answered ? " by way of " : "", answered ? hops : "",
+                         format_noted(case_quantity(c, flow->value)).text);
 }
 
 static struct suspect *path_suspect(struct suspect_list *suspects, const struct case_result *c)

@@ -152,14 +152,6 @@ static void hold_to_capacity(struct outcome *outcome, double value, double train
                 value * 8e-9, rate * 8e-9);
 }
 
-static void check_siblings(struct outcome *outcome, const struct case_result *c,
-                           const struct flow *flow)
-{
-    struct err why;
-    if (path_stands_out(c, flow, &why) && worsen(outcome, VERDICT_FAIL))
-        outcome->why = why;
-}
-
 /* What fails a flow, however fast it was. */
 static void check_path(struct outcome *outcome, const struct case_result *c,
                        const struct flow *flow, const struct limits *limits)
@@ -172,7 +164,13 @@ static void check_path(struct outcome *outcome, const struct case_result *c,
     const bool lossy = lost > LOST_PACKETS_MAX && c->pattern == PATTERN_PINGPONG &&
                        c->size <= SMALL_MESSAGE && !c->same_host && c->flows.count <= 1 &&
                        !c->threads && !c->background;
-    check_siblings(outcome, c, flow);
+    struct err why;
+    if (path_stands_out(
+            c, flow,
+            fmax(limits->link_rate, flow->link_kind == LINK_PHYSICAL ? (double)flow->link_rate : 0),
+            &why) &&
+        worsen(outcome, VERDICT_FAIL))
+        outcome->why = why;
     if (outcome->verdict == VERDICT_ERROR || !(trained_low || lossy || limits->old_path))
         return;
     outcome->verdict = VERDICT_FAIL;

@@ -19,6 +19,8 @@ const char *counts_text(const struct result *result)
     if (!result->complete && result->merged.count > 0)
         err_append(&text, "%sincomplete: the run of %s broke off", total ? "; " : "",
                    or_empty(result->merged.at[result->merged.count - 1].file));
+    else if (!result->complete && result->rules.soak && total >= result->case_count)
+        err_append(&text, "%sincomplete: the soak broke off", total ? "; " : "");
     else if (!result->complete)
         err_append(&text, "%sincomplete: %lld of %lld cases finished", total ? "; " : "", total,
                    MAX((long long)result->case_count, total));
@@ -132,7 +134,9 @@ static void say_suspects(GString *text, const struct result *result)
     /* Slow paths are how a traced cable shows, and no second fault. */
     EACH(suspect, summary->suspects)
         if (!suspect->host && !(traced && suspect->kind == SUSPECT_PATH))
-            *PUSH(parts) = suspect_title(suspect);
+            *PUSH(parts) = suspect->kind == SUSPECT_NODE || suspect->kind == SUSPECT_DIRECTION
+                               ? intern_format("%s, or on the way to it", suspect_title(suspect))
+                               : suspect_title(suspect);
     g_autofree char *hosts = names_join(summary->drain, NAMED_MAX);
     const struct suspect *only = summary->suspects.count == 1 ? summary->suspects.at : nullptr;
     if (only && only->host)
