@@ -79,8 +79,12 @@ static void opencl_discover(struct device_list *devices)
     for (cl_uint i = 0; i < count; i++) {
         char model[256] = "";
         clGetDeviceInfo(found[i], CL_DEVICE_NAME, sizeof model - 1, model, nullptr);
-        *PUSH(*devices) = (struct device){intern_format("cl%u", i), DEVICE_GPU, intern("opencl"),
-                                          .model = intern(model), .number = i};
+        cl_device_type type = 0;
+        clGetDeviceInfo(found[i], CL_DEVICE_TYPE, sizeof type, &type, nullptr);
+        *PUSH(*devices) =
+            (struct device){intern_format("cl%u", i), DEVICE_GPU,
+                            intern("opencl"),         .virtual = type & CL_DEVICE_TYPE_CPU,
+                            .model = intern(model),   .number = i};
     }
     if (count == 0)
         add_absence(devices, "the host has no OpenCL device");

@@ -72,8 +72,14 @@ int64_t case_timeout_ns(const struct plan *plan, const struct planned_case *plan
                round_ns * (double)(test->rounds + 2 * (case_path_count(plan, planned) - 1)), 1e18);
 }
 
-static double pass_rate(const struct test *test)
+static double pass_rate(const struct plan *plan, const struct planned_case *planned)
 {
+    const struct test *test = &planned->row->test;
+    const struct device *device = planned->connections.at->path.devices[0];
+    /* OpenCL on the CPU, with its warm-up. */
+    if (test->transport == TRANSPORT_gpu && test->op == OP_SUM && device && device->virtual)
+        return (test->kernel == KERNEL_STRIDED ? 0.05e9 : 0.2e9) *
+               (double)MAX(plan->cluster->least_cpus, 1);
     if (test->transport == TRANSPORT_file)
         return !passes_once(test) ? INFINITY
                : op_is(test, OPS_READING)
@@ -120,7 +126,7 @@ double case_expected_ns(const struct plan *plan, const struct planned_case *plan
         copies * (test->op == OP_LOAD ? (double)planned->size : bytes_of(planned));
     const double timed_ns =
         fmax(test->iterations ? UNKNOWN_ROUND_NS : (double)case_duration_ns(plan, planned) * 9 / 8,
-             passed / pass_rate(test) * SECOND);
+             passed / pass_rate(plan, planned) * SECOND);
     const double sweep = (double)(case_path_count(plan, planned) - 1) / PATHS_PER_ROUND;
     const bool unsure =
         test->transport == TRANSPORT_uct && !test->tl && case_is_within_host(plan, planned);
