@@ -274,6 +274,7 @@ Test(paths, fast_ethernet_passes_and_says_how_far_its_paths_were_tried)
     assert_exit(sim, STATUS_OK, "check %s", scratch_path("run.json"));
     assert_says(sim, "each hashed path's TCP above 25 Gb/s");
     assert_exit(sim, STATUS_OK, TCP_ROWS " --envelope ethernet");
+    assert_exit(sim, STATUS_OK, TCP_ROWS " --set rails=each");
     assert_exit(sim, STATUS_FAILED, QUALIFY " --only 'tcp bw' --set threads=1");
     assert_exit(sim, STATUS_FAILED, QUALIFY " --only 'tcp paths' --set 'min=90%% link'");
     sim_free(sim);

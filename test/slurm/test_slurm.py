@@ -36,7 +36,7 @@ class Slurm(Test):
 
 class Launch(Slurm):
     def test_the_manuals_commands(self):
-        commands = re.findall(r"^\$ (s(?:run|alloc) .*) perftest run tcp$", (SOURCE / "docs/launching.md").read_text(), re.M)
+        commands = re.findall(r"^\$ (s(?:run|alloc) .*) perftest$", (SOURCE / "docs/launching.md").read_text(), re.M)
         self.assertEqual([command.split()[0] for command in commands], ["srun", "salloc"])
         for command in commands:
             run = self.launch("run", self.latency, *QUICK, launcher=shlex.split(command))

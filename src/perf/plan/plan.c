@@ -82,13 +82,15 @@ static void plan_spread_over_ranks(const struct plan *plan, struct planned_case 
             (struct connection){{(int)from.at[i], (int)to.at[skipped + i]}, first.path};
 }
 
-/* A TCP row that loads all ports needs a thread for each part of the fastest that one can carry.
- * One number serves all hosts, so that they can be compared. Each thread has a CPU each way. */
+/* A TCP row that loads or screens all ports needs a thread for each part of the fastest that one
+ * can carry. One number serves all hosts, so that they can be compared. Each thread has a CPU each
+ * way. */
 static size_t threads_to_fill(const struct cluster *cluster, const struct test *test)
 {
-    if (!transport_is(test->transport, ON_SOCKETS) || test->rails != RAILS_TOGETHER ||
-        test->metric != METRIC_BANDWIDTH || test->given[KEY_threads] || test->given[KEY_streams] ||
-        test->cpus || test->paths != 1 || test->wait != WAIT_SLEEP || cluster->hosts.count < 2)
+    if (!transport_is(test->transport, ON_SOCKETS) ||
+        !(test->rails == RAILS_TOGETHER || test->screen) || test->metric != METRIC_BANDWIDTH ||
+        test->given[KEY_threads] || test->given[KEY_streams] || test->cpus || test->paths != 1 ||
+        test->wait != WAIT_SLEEP || cluster->hosts.count < 2)
         return test->threads;
     const size_t wanted = (size_t)ceil((double)cluster->most_ip_rate / CONNECTION_RATE);
     return MAX(MIN(wanted, cluster->least_cpus / 2), 1);
