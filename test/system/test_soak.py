@@ -58,7 +58,8 @@ class Soak(Test):
             self.assertEqual(len(measured), len(ROWS) - (not any(Path("/sys/class/infiniband").glob("*"))), measured)
         half = len(samples) // 2
         for rank in (0, 1):
-            early, late = ([min(sample[rank][i] for sample in part) for i in (0, 1)] for part in (samples[:half], samples[-half // 4:]))
+            # The first quarter is a warm-up, in which buffers of a fixed size are still paged in.
+            early, late = ([min(sample[rank][i] for sample in part) for i in (0, 1)] for part in (samples[half // 2:half], samples[-half // 4:]))
             print(f"(rank {rank}: {early} to {late} in {len(run.cases)} cases) ", end="")
             # Descriptors come and go with the workers, so the fewest of late must be among those seen early.
             self.assertLessEqual(late[0], max(sample[rank][0] for sample in samples[:half]))
